@@ -1,0 +1,39 @@
+"""Determined blind source separation: `separate`, `evaluate`, and the tools to add a method."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from bss_methods.errors import BSSError
+
+if TYPE_CHECKING:
+    from bss_methods.api import Demixing, evaluate, learn_demixing, separate
+    from bss_methods.contract import Estimate, method
+    from bss_methods.methods.adapters import mask, source_model
+    from bss_methods.metrics import Scorer, Scores
+
+__all__ = [
+    "BSSError",
+    "Demixing",
+    "Estimate",
+    "Scorer",
+    "Scores",
+    "evaluate",
+    "learn_demixing",
+    "mask",
+    "method",
+    "separate",
+    "source_model",
+]
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that the command line starts at once."""
+    if name in __all__:
+        for module in "contract", "api", "methods.adapters":
+            if found := getattr(import_module(f"bss_methods.{module}"), name, None):
+                return found
+    raise AttributeError(f"module 'bss_methods' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,142 @@
+"""Runs one method on one mixture: checks the input, transforms it, and iterates."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from scipy.fft import next_fast_len
+
+from bss_methods import signals
+from bss_methods.contract import Estimate, Method, RunSettings
+from bss_methods.errors import BSSError
+from bss_methods.limits import MAX_CELLS, MAX_SAMPLE_RATE, MAX_WINDOW, check_limit
+from bss_methods.steps.whitening import principal_projection
+from bss_methods.stft import Stft
+
+OFFSET_ABOVE = 0.03  # a mean above this share of a channel's RMS is an offset, not sound
+
+
+@dataclass(frozen=True)
+class Step:
+    """The state after one iteration. It is valid until the next one is asked for."""
+
+    sources: Callable[[], np.ndarray]
+    demixing: Callable[[], tuple[np.ndarray, Stft]] | None = None
+
+
+def choose_stft(method: Method, settings: RunSettings, rate: float, n_samples: int) -> Stft:
+    hops = method.hops_per_window
+    default_hop = next_fast_len(max(4, round(method.window_seconds * rate / hops)), real=True)
+    n_fft = settings.n_fft or hops * default_hop
+    check_limit("window length", n_fft, MAX_WINDOW)
+    return Stft(n_fft, settings.hop or n_fft // hops, settings.window, rate, n_samples)
+
+
+def without_offset(mixture: np.ndarray) -> tuple[np.ndarray, float]:
+    """The mixture as float32 with a peak near 1 and no DC offset, and the factor that undoes that."""
+    scale = 2.0 ** math.frexp(signals.peak(mixture))[1]
+    scaled = np.empty(mixture.shape, np.float32)
+    for channel, out in zip(mixture, scaled, strict=True):
+        np.divide(channel, np.float64(scale), out=out, casting="same_kind")
+        mean, power = out.mean(dtype=float), np.einsum("t,t", out, out, dtype=float) / len(out)
+        if mean**2 > OFFSET_ABOVE**2 * power:
+            out -= mean
+    return scaled, scale
+
+
+def channel_order(mixture: np.ndarray, settings: RunSettings) -> list[int]:
+    """The channels with the reference microphone first, once they are known to be usable."""
+    n_channels, n_sources = len(mixture), settings.n_sources or len(mixture)
+    if n_channels == 1:
+        raise BSSError("the mixture is mono; separation needs a channel for each source, at least 2")
+    if n_sources > n_channels:
+        raise BSSError(f"n_sources is {n_sources}, but the mixture has only {n_channels} channels")
+    if settings.ref_mic >= n_channels:
+        raise BSSError(f"ref_mic counts from 0 to {n_channels - 1}, got {settings.ref_mic}")
+    order = sorted(range(n_channels), key=lambda channel: channel != settings.ref_mic)
+    used = order[:n_sources]
+    moments = signals.covariance(mixture)[np.ix_(used, used)]
+    signals.check_distinct(moments, "channel", [channel + 1 for channel in used])
+    return order
+
+
+def _checked_output(result: Any, shape: tuple[int, ...], axes: str) -> np.ndarray:
+    result = np.asarray(result)
+    if result.shape != shape:
+        raise BSSError(f"the method should give shape {axes} = {shape}, but gave {result.shape}")
+    return result
+
+
+def _checked_sources(result: Any, shape: tuple[int, int]) -> np.ndarray:
+    result = _checked_output(result, shape, "(sources, samples)")
+    return signals.as_signals(result, "the method's output")
+
+
+def iterate(
+    method: Method,
+    settings: RunSettings,
+    mixture: Any,
+    sample_rate: float,
+    seed: int,
+    references: np.ndarray | None = None,
+) -> Iterator[Step]:
+    mixture = signals.as_signals(mixture, "mixture")
+    if not isinstance(sample_rate, Real) or not 0 < sample_rate <= MAX_SAMPLE_RATE:
+        raise BSSError(f"sample_rate should be up to {MAX_SAMPLE_RATE} Hz, got {sample_rate!r}")
+    if not isinstance(seed, Integral) or seed < 0:
+        raise BSSError(f"seed should be a whole number from 0, got {seed!r}")
+    if method.oracle and references is None:
+        raise BSSError(f"{method.name} is an oracle: it needs references, so only a workflow runs it")
+    order, rng = channel_order(mixture, settings), np.random.default_rng(seed)
+    shape = settings.n_sources or len(mixture), mixture.shape[1]
+    offered = {**dict(settings), "seed": seed, "rng": rng, "state": {}, "references": references}
+
+    def call(*inputs: Any) -> Any:
+        return method.function(*inputs, **{name: offered[name] for name in method.parameters})
+
+    stft = offered["stft"] = choose_stft(method, settings, sample_rate, shape[1])
+    if not method.iterative:
+        result = call(mixture[order].astype(float), sample_rate)
+        yield Step(partial(_checked_sources, result, shape))
+        return
+
+    if shape[1] < stft.n_fft or stft.n_frames <= len(mixture):
+        needed = max(stft.n_fft, (len(mixture) + 2) * stft.hop - stft.n_fft)
+        raise BSSError(
+            f"the mixture is too short to separate: {shape[1]} samples, where {len(mixture)} "
+            f"channels and a window of {stft.n_fft} need at least {needed}"
+        )
+    cells = len(mixture) * stft.n_bins * stft.n_frames
+    check_limit("spectrogram size (channels x bins x frames; use a longer hop)", cells, MAX_CELLS)
+    scaled, scale = without_offset(mixture)
+    spectrogram, to_channels = stft.forward(scaled[order]), np.eye(len(order))[order]
+    del scaled
+    if shape[0] < len(mixture):
+        projection = principal_projection(spectrogram, shape[0])
+        spectrogram = np.einsum("inm,mij->nij", projection.astype(np.complex64), spectrogram)
+        to_channels = projection @ to_channels
+    if method.oracle and references is not None:
+        offered["references"] = stft.forward(references / scale)
+
+    def sources(estimate: Estimate) -> np.ndarray:
+        axes = "(sources, bins, frames)"
+        waveforms = stft.inverse(_checked_output(estimate.images(), spectrogram.shape, axes))
+        precision = np.float32 if mixture.dtype == np.float32 else np.float64
+        return _checked_sources(np.multiply(waveforms, scale, dtype=precision), shape)
+
+    def demixing(matrices: Callable[[], np.ndarray]) -> tuple[np.ndarray, Stft]:
+        return matrices() @ to_channels, stft
+
+    estimate = None
+    for estimate in islice(call(spectrogram, settings.n_iter, rng), settings.n_iter):
+        if not isinstance(estimate, Estimate):
+            estimate = Estimate(estimate if callable(estimate) else partial(np.asarray, estimate))
+        linear = partial(demixing, estimate.demixing) if estimate.demixing else None
+        yield Step(partial(sources, estimate), linear)
+    if estimate is None:
+        raise BSSError(f"{method.name} yielded no estimate")

@@ -1,0 +1,1 @@
+"""One short function for each method. `bss_methods.registry` lists them."""

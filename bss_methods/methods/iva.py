@@ -1,0 +1,26 @@
+"""Auxiliary-function independent vector analysis."""
+
+from typing import Literal
+
+import numpy as np
+
+from bss_methods.contract import Estimates, method
+from bss_methods.steps.demixer import Demixer
+from bss_methods.steps.spatial import Rule
+
+
+@method("IVA", paper="Ono, WASPAA 2011", random=False)
+def iva(
+    spectrogram: np.ndarray,
+    n_iter: int,
+    rng: np.random.Generator,
+    *,
+    model: Literal["laplace", "gauss"] = "laplace",
+    update: Rule = "ip",
+) -> Estimates:
+    """AuxIVA with a spherical Laplace or a time-varying Gaussian source model."""
+    demixer = Demixer(spectrogram, update)
+    for _ in range(n_iter):
+        frame_power = demixer.sum_over_bins(demixer.power()) / demixer.n_bins
+        demixer.update(frame_power**-0.5 if model == "laplace" else 1 / frame_power)
+        yield demixer.estimate()

@@ -1,0 +1,154 @@
+"""Methods that put a mask into the primal-dual loop."""
+
+import math
+from functools import partial
+from typing import Annotated, Literal
+
+import numpy as np
+import scipy.fft
+from pydantic import Field
+
+from bss_methods.contract import Estimates, method
+from bss_methods.simd import blocks
+from bss_methods.steps.demixer import Demixer
+from bss_methods.steps.linalg import TINY
+from bss_methods.steps.primal_dual import MaskInput, primal_dual, unit_norm_demixer
+from bss_methods.steps.thresholding import binwise_mask, firm, soft_mask
+from bss_methods.validation import Count, Fraction, NonNegative, Positive
+
+Relaxation = Annotated[Positive, Field(lt=2)]
+POSTER_BINS, POSTER_FRAMES = 1025, 158
+
+poster_method = partial(
+    method,
+    paper="Yatabe and Kitamura, ICASSP 2019",
+    n_iter=500,
+    window="hann",
+    window_seconds=0.128,
+    hops_per_window=2,
+    random=False,
+)
+
+
+def threshold_scales(demixer: Demixer) -> tuple[float, float]:
+    """How much larger |z| and a frame's norm are than in the poster's 10 s at 16 kHz.
+
+    Thresholds are multiplied by these, so that they suit any duration and window.
+    """
+    per_bin = math.sqrt(POSTER_FRAMES / demixer.n_frames)
+    return per_bin, per_bin * math.sqrt(demixer.n_bins / POSTER_BINS)
+
+
+@poster_method("FDICA (PDS)")
+def pds_fdica(
+    spectrogram: np.ndarray,
+    n_iter: int,
+    rng: np.random.Generator,
+    *,
+    threshold: Positive = 0.03,
+    mu: Positive = 1.0,
+    alpha: Relaxation = 1.75,
+) -> Estimates:
+    """Soft thresholding of each bin. As on the poster, nothing aligns the bins' permutations."""
+    demixer = unit_norm_demixer(spectrogram)
+    level = threshold * threshold_scales(demixer)[0] * mu
+    ones = np.ones((demixer.n_sources, demixer.n_frames), np.float32)
+
+    def mask(z: MaskInput) -> np.ndarray:
+        power = z.power()
+        return binwise_mask(power, level, 1, ones, out=power)
+
+    yield from primal_dual(demixer, mask, n_iter, mu, 1 / mu, alpha)
+
+
+@poster_method("IVA (PDS)")
+def pds_iva(
+    spectrogram: np.ndarray,
+    n_iter: int,
+    rng: np.random.Generator,
+    *,
+    threshold: Positive = 1.0,
+    mu: Positive = 1.0,
+    alpha: Relaxation = 1.75,
+) -> Estimates:
+    """Group thresholding of each frame. The step sizes are μ1 = `mu` and μ2 = 1/`mu`."""
+    demixer = unit_norm_demixer(spectrogram)
+    level = threshold * threshold_scales(demixer)[1] * mu
+
+    def mask(z: MaskInput) -> np.ndarray:
+        return soft_mask(demixer.sum_over_bins(z.power()), level)
+
+    yield from primal_dual(demixer, mask, n_iter, mu, 1 / mu, alpha)
+
+
+def sparseness_weights(signals: np.ndarray, eta: float) -> np.ndarray:
+    """Θ_η of a (channels, bins, frames) array. The ratio is scaled to a maximum of 1 first."""
+    magnitude = np.abs(signals)
+    ratio = np.sqrt((magnitude**2).sum(axis=(0, 2))) / (magnitude.sum(axis=(0, 2)) + TINY)
+    excess = np.maximum(ratio / ratio.max() - eta, 0)
+    return excess / excess.mean()
+
+
+@poster_method("Sparse IVA")
+def sparse_iva(
+    spectrogram: np.ndarray,
+    n_iter: int,
+    rng: np.random.Generator,
+    *,
+    lambda1: Positive = 2.0,
+    lambda2: NonNegative = 0.01,
+    kappa: Positive = 1.1,
+    eta: Fraction = 0.5,
+    weights_from: Literal["whitened", "mixture"] = "whitened",
+    mu: Positive = 1.0,
+    alpha: Relaxation = 1.75,
+) -> Estimates:
+    """Firm group thresholding with frequency weights Θ, after a firm threshold ζ on each bin."""
+    demixer = unit_norm_demixer(spectrogram)
+    signals = demixer.unpack(demixer.x) if weights_from == "whitened" else spectrogram
+    theta = blocks.pack(sparseness_weights(signals[:, : demixer.n_bins], eta))
+    del signals
+    per_bin, per_frame = threshold_scales(demixer)
+    bin_level, frame_level, scratch = lambda2 * per_bin, lambda1 * per_frame, demixer.real_zeros()
+
+    def mask(z: MaskInput) -> np.ndarray:
+        power = z.power()
+        slope = kappa / max(float(soft_mask(power.max(), bin_level)), 1e-6)  # Ξ_κ inside ζ
+        kept = binwise_mask(power, bin_level, slope, None, out=scratch)
+        gains = firm(soft_mask(demixer.sum_over_bins(kept, theta), frame_level), kappa)
+        return binwise_mask(power, bin_level, slope, gains, out=power)
+
+    yield from primal_dual(demixer, mask, n_iter, mu, 1 / mu, alpha)
+
+
+@poster_method("HVA", paper="Yatabe and Kitamura, TASLP 2021", n_iter=200)
+def hva(
+    spectrogram: np.ndarray,
+    n_iter: int,
+    rng: np.random.Generator,
+    *,
+    threshold: Positive = 0.08,
+    n_shrink: Count = 3,
+    mu: Positive = 1.0,
+    alpha: Relaxation = 1.0,
+) -> Estimates:
+    """Harmonic vector analysis: a Wiener-like mask from each source's thresholded cepstrum."""
+    demixer = unit_norm_demixer(spectrogram)
+    floor = (1e-3 * threshold_scales(demixer)[0]) ** 2
+    n_quefrencies = 2 * scipy.fft.next_fast_len(max(demixer.n_bins - 1, 1), real=True)
+
+    def mask(z: MaskInput) -> np.ndarray:
+        log_power = np.log(np.moveaxis(blocks.unpack(z.power(), demixer.n_bins), 0, -1) + floor)
+        mean = log_power.mean(axis=-1, keepdims=True)
+        log_power -= mean
+        cepstrum = scipy.fft.dct(log_power, 1, n_quefrencies // 2 + 1, norm="forward")
+        gain = np.minimum(np.abs(cepstrum) * (0.5 / threshold), 1)  # 0.5: power to amplitude
+        for _ in range(n_shrink):
+            gain = np.sin(gain * (math.pi / 2)) ** 2  # cosine shrinkage
+            gain += 1e-6  # keeps the next square clear of denormal numbers
+        enhanced = scipy.fft.idct(cepstrum * gain, 1, norm="forward")[..., : demixer.n_bins] + mean
+        enhanced -= enhanced.max(axis=0)
+        enhanced -= np.log(np.exp(enhanced).sum(axis=0))
+        return demixer.pack(np.exp(enhanced / demixer.n_sources).swapaxes(1, 2))
+
+    yield from primal_dual(demixer, mask, n_iter, mu, 1 / mu, alpha)

@@ -1,0 +1,1 @@
+"""What kernels are written with: arithmetic on 16 frequency bins at once, and its compiler."""

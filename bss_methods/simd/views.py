@@ -1,0 +1,172 @@
+"""Lets kernels index arrays so that an element is a `Lanes` value. Indices are not checked."""
+
+import math
+import operator
+from typing import Any
+
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from bss_methods.simd.lanes import (
+    COMPLEX,
+    REAL,
+    VECTOR,
+    WIDTH,
+    as_complex,
+    broadcast,
+    parts_of,
+)
+
+View = Any  # an array of `Lanes` inside a kernel
+SCALAR_SIZE, REAL_SIZE, COMPLEX_SIZE = 1, WIDTH, 2 * WIDTH  # floats in one element
+
+
+class ViewType(types.Type):
+    def __init__(self, ndim: int, element_size: int) -> None:
+        self.ndim, self.element_size = ndim, element_size
+        self.element = COMPLEX if element_size == COMPLEX_SIZE else REAL
+        super().__init__(f"View{ndim}x{element_size}")
+
+
+@register_model(ViewType)
+class ViewModel(models.StructModel):
+    def __init__(self, manager: Any, kind: ViewType) -> None:
+        strides = types.UniTuple(types.intp, kind.ndim)
+        members = [("data", types.CPointer(types.float32)), ("strides", strides)]
+        super().__init__(manager, kind, members)
+
+
+def _make(context: Any, builder: ir.IRBuilder, kind: ViewType, data: Any, strides: Any) -> ir.Value:
+    view = builder.insert_value(context.get_value_type(kind)(ir.Undefined), data, 0)
+    return builder.insert_value(view, cgutils.pack_array(builder, strides), 1)
+
+
+def _strides(builder: ir.IRBuilder, shape: list[ir.Value], element_size: int) -> list[ir.Value]:
+    strides = [cgutils.intp_t(element_size)]
+    for length in shape[:0:-1]:
+        strides.insert(0, builder.mul(length, strides[0]))
+    return strides
+
+
+def _view_of(array: Any, element_size: int, element_axes: int) -> Any:
+    if array.layout != "C" or array.dtype != types.float32:
+        return None
+    kind = ViewType(array.ndim - element_axes, element_size)
+
+    def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
+        source = context.make_array(array)(context, builder, values[0])
+        shape = cgutils.unpack_tuple(builder, source.shape)[: kind.ndim]
+        return _make(context, builder, kind, source.data, _strides(builder, shape, element_size))
+
+    return kind(array), lower
+
+
+def _scratch(shape: Any, element_size: int) -> Any:
+    if not all(isinstance(length, types.IntegerLiteral) for length in shape):
+        return None
+    lengths = [length.literal_value for length in shape]
+    kind = ViewType(len(lengths), element_size)
+
+    def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
+        n_vectors = math.prod(lengths) * element_size // WIDTH
+        with builder.goto_entry_block():
+            memory = builder.alloca(ir.ArrayType(VECTOR, n_vectors))
+        cgutils.memset(builder, memory, cgutils.intp_t(n_vectors * WIDTH * 4), 0)
+        data = builder.bitcast(memory, ir.FloatType().as_pointer())
+        strides = _strides(builder, [cgutils.intp_t(n) for n in lengths], element_size)
+        return _make(context, builder, kind, data, strides)
+
+    return kind(*shape), lower
+
+
+@intrinsic
+def scalars(typing: Any, array: Any) -> View:
+    """A plain float32 array, read so that each number fills all lanes."""
+    return _view_of(array, SCALAR_SIZE, 0)
+
+
+@intrinsic
+def reals(typing: Any, array: Any) -> View:
+    """An array of shape (..., 16)."""
+    return _view_of(array, REAL_SIZE, 1)
+
+
+@intrinsic
+def complexes(typing: Any, array: Any) -> View:
+    """An array of shape (..., 2, 16): real parts, then imaginary parts."""
+    return _view_of(array, COMPLEX_SIZE, 2)
+
+
+@intrinsic(prefer_literal=True)
+def real_vector(typing: Any, length: Any) -> View:
+    """Zeros on the stack, as are the next two. Sizes are compile-time constants."""
+    return _scratch([length], REAL_SIZE)
+
+
+@intrinsic(prefer_literal=True)
+def complex_vector(typing: Any, length: Any) -> View:
+    return _scratch([length], COMPLEX_SIZE)
+
+
+@intrinsic(prefer_literal=True)
+def complex_matrix(typing: Any, rows: Any, columns: Any) -> View:
+    return _scratch([rows, columns], COMPLEX_SIZE)
+
+
+def _locate(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> tuple[Any, Any]:
+    """The address that an index points to, and the strides of the axes that it leaves."""
+    view, index = values[:2]
+    kinds = signature.args[1]
+    if isinstance(kinds, types.BaseTuple):
+        indices = cgutils.unpack_tuple(builder, index, len(kinds))
+    else:
+        indices, kinds = [index], [kinds]
+    address = builder.extract_value(view, 0)
+    strides = cgutils.unpack_tuple(builder, builder.extract_value(view, 1))
+    for position, kind, stride in zip(indices, kinds, strides, strict=False):
+        offset = builder.mul(context.cast(builder, position, kind, types.intp), stride)
+        address = builder.gep(address, [offset], inbounds=True)
+    return address, strides[len(indices) :]
+
+
+def _vector_addresses(builder: ir.IRBuilder, address: ir.Value, kind: ViewType) -> list[ir.Value]:
+    first = builder.bitcast(address, VECTOR.as_pointer())
+    return [builder.gep(first, [cgutils.intp_t(k)]) for k in range(kind.element.n_parts)]
+
+
+def _item_type(view: Any, index: Any) -> Any:
+    if not isinstance(view, ViewType):
+        return None
+    left = view.ndim - (len(index) if isinstance(index, types.BaseTuple) else 1)
+    return {0: view.element}.get(left, ViewType(left, view.element_size) if left > 0 else None)
+
+
+def _assignment_type(view: Any, index: Any, value: Any) -> Any:
+    fits = _item_type(view, index) in ((COMPLEX,) if value == COMPLEX else (REAL, COMPLEX))
+    return types.none if fits and view.element_size != SCALAR_SIZE else None
+
+
+type_callable(operator.getitem)(lambda context: _item_type)
+type_callable(operator.setitem)(lambda context: _assignment_type)
+
+
+@lower_builtin(operator.getitem, ViewType, types.Any)
+def _get(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
+    address, strides = _locate(context, builder, signature, values)
+    if strides:
+        return _make(context, builder, signature.return_type, address, strides)
+    if signature.args[0].element_size == SCALAR_SIZE:
+        return cgutils.pack_array(builder, [broadcast(builder, builder.load(address))])
+    addresses = _vector_addresses(builder, address, signature.args[0])
+    return cgutils.pack_array(builder, [builder.load(part, align=4) for part in addresses])
+
+
+@lower_builtin(operator.setitem, ViewType, types.Any, types.Any)
+def _set(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
+    address, _ = _locate(context, builder, signature, values)
+    parts = as_complex(parts_of(context, builder, values[2], signature.args[2]))
+    addresses = _vector_addresses(builder, address, signature.args[0])
+    for part, destination in zip(parts, addresses, strict=False):
+        builder.store(part, destination, align=4)
+    return context.get_dummy_value()

@@ -1,0 +1,98 @@
+"""FastMNMF's model: diagonalised channel m has the variance Y_m = Σ_n g_nm R_n."""
+
+import numpy as np
+
+from bss_methods.simd.blocks import Blocks
+from bss_methods.simd.jit import Loop, inline, kernel
+from bss_methods.simd.lanes import Lanes
+from bss_methods.simd.views import View, complex_vector, complexes, real_vector, reals, scalars
+from bss_methods.steps.linalg import dot_frame
+
+
+@inline
+def channel_weight(gains: View, variances: View, m: int, frame: int, size: int) -> Lanes:
+    """1/Y_m, from gains stored as (channels, sources)."""
+    return 1.0 / dot_frame(gains[m], variances, frame, size)
+
+
+@kernel
+def channel_weights(size: int) -> Loop:
+    def loop(first: int, last: int, gains: np.ndarray, variance: Blocks, out: Blocks) -> None:
+        for b in range(first, last):
+            g, r = scalars(gains), reals(variance)[b]
+            for j in range(variance.shape[2]):
+                for m in range(size):
+                    reals(out)[b, m, j] = channel_weight(g, r, m, j, size)
+
+    return loop
+
+
+@kernel
+def source_terms(size: int) -> Loop:
+    """Σ_m g_nm P_m/Y_m² and Σ_m g_nm/Y_m, which drive the updates of T and V."""
+
+    def loop(
+        first: int,
+        last: int,
+        gains: np.ndarray,
+        variance: Blocks,
+        power: Blocks,
+        upper: Blocks,
+        lower: Blocks,
+    ) -> None:
+        for b in range(first, last):
+            g, r = scalars(gains), reals(variance)[b]
+            for j in range(variance.shape[2]):
+                above, below = real_vector(size), real_vector(size)
+                for m in range(size):
+                    down = channel_weight(g, r, m, j, size)
+                    up = reals(power)[b, m, j] * down * down
+                    for n in range(size):
+                        above[n] += g[m, n] * up
+                        below[n] += g[m, n] * down
+                for n in range(size):
+                    reals(upper)[b, n, j], reals(lower)[b, n, j] = above[n], below[n]
+
+    return loop
+
+
+@kernel
+def gain_sums(size: int) -> Loop:
+    """Σ_j R_n P_m/Y_m² and Σ_j R_n/Y_m, as (blocks, 2, channels, sources)."""
+
+    def loop(
+        first: int, last: int, gains: np.ndarray, variance: Blocks, power: Blocks, out: Blocks
+    ) -> None:
+        for b in range(first, last):
+            g, r = scalars(gains), reals(variance)[b]
+            for m in range(size):
+                above, below = real_vector(size), real_vector(size)
+                for j in range(variance.shape[2]):
+                    down = channel_weight(g, r, m, j, size)
+                    up = reals(power)[b, m, j] * down * down
+                    for n in range(size):
+                        above[n] += r[n, j] * up
+                        below[n] += r[n, j] * down
+                for n in range(size):
+                    reals(out)[b, 0, m, n], reals(out)[b, 1, m, n] = above[n], below[n]
+
+    return loop
+
+
+@kernel
+def wiener_images(size: int) -> Loop:
+    """In place, turns the channels' images at microphone 1 into the sources' images."""
+
+    def loop(first: int, last: int, gains: np.ndarray, variance: Blocks, signals: Blocks) -> None:
+        for b in range(first, last):
+            g, r, y = scalars(gains), reals(variance)[b], complexes(signals)[b]
+            for j in range(variance.shape[2]):
+                sums = complex_vector(size)
+                for m in range(size):
+                    weighted = y[m, j] * channel_weight(g, r, m, j, size)
+                    for n in range(size):
+                        sums[n] += g[m, n] * weighted
+                for n in range(size):
+                    y[n, j] = r[n, j] * sums[n]
+
+    return loop

@@ -1,0 +1,53 @@
+"""Second-order statistics of a (channels, bins, frames) spectrogram, in double precision."""
+
+import numpy as np
+
+from bss_methods.threads import split
+
+EMPTY_BAND_ENERGY = 1e-5  # a top band with less of the energy than this is not separated,
+EMPTY_BAND_WIDTH = 0.25  # if it is wider than an anti-aliasing filter's slope
+EIGENVALUE_FLOOR = 1e-11  # relative to a bin's largest; float32 signals hold nothing below it
+CHUNK_CELLS = 30_000
+
+
+def covariances(spectrogram: np.ndarray) -> np.ndarray:
+    """(bins, channels, channels)."""
+    n_channels, n_bins, n_frames = spectrogram.shape
+    result = np.zeros((n_bins, n_channels, n_channels), np.complex128)
+    bin_step, frame_step = CHUNK_CELLS // (256 * n_channels), 256
+
+    def accumulate(first: int, last: int) -> None:
+        for start in range(first * bin_step, last * bin_step, bin_step):
+            bins = slice(start, start + bin_step)
+            for frame in range(0, n_frames, frame_step):
+                chunk = spectrogram[:, bins, frame : frame + frame_step].swapaxes(0, 1)
+                chunk = chunk.astype(np.complex128, order="C")
+                result[bins] += np.vecdot(chunk[:, None], chunk[:, :, None])
+
+    split(accumulate, -(-n_bins // bin_step), spectrogram.nbytes)
+    return result / n_frames
+
+
+def count_occupied_bins(covariance: np.ndarray) -> int:
+    """Bins below the empty top band of upsampled or low-passed audio.
+
+    Whitening would raise that band's rounding noise to the level of the sources.
+    """
+    energy_above = np.cumsum(np.einsum("imm->i", covariance).real[::-1])
+    n_empty = int(np.count_nonzero(energy_above < EMPTY_BAND_ENERGY * energy_above[-1]))
+    return len(covariance) - (n_empty if n_empty > EMPTY_BAND_WIDTH * len(covariance) else 0)
+
+
+def symmetric_whitening(covariance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """C^(-1/2) and C^(1/2) for each bin."""
+    values, vectors = np.linalg.eigh(covariance)
+    floor = EIGENVALUE_FLOOR * np.maximum(values[:, -1:], EIGENVALUE_FLOOR * values.max())
+    roots = np.sqrt(np.maximum(values, floor))[:, None, :]
+    adjoint = vectors.conj().swapaxes(1, 2)
+    return (vectors / roots) @ adjoint, (vectors * roots) @ adjoint
+
+
+def principal_projection(spectrogram: np.ndarray, n_sources: int) -> np.ndarray:
+    """(bins, n_sources, channels): the first microphones, within each bin's principal subspace."""
+    principal = np.linalg.eigh(covariances(spectrogram))[1][:, :, -n_sources:]
+    return principal[:, :n_sources] @ principal.conj().swapaxes(1, 2)

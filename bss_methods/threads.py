@@ -1,0 +1,40 @@
+"""Spreads large loops over the cores. Parts never share a sum, so results do not change."""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from itertools import pairwise
+from typing import Any
+
+BYTES_PER_THREAD = 6_000_000  # below this, waking a thread costs more than it saves
+
+
+def core_count() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def thread_count() -> int:
+    """All cores, or `OMP_NUM_THREADS`, which Snakemake sets to a job's threads."""
+    requested = os.environ.get("OMP_NUM_THREADS", "")
+    return max(1, int(requested)) if requested.isdigit() else core_count()
+
+
+@cache
+def _pool(process_id: int) -> ThreadPoolExecutor:
+    """One pool for each process, because a forked child inherits no threads."""
+    return ThreadPoolExecutor(core_count())
+
+
+def split(loop: Callable[..., None], count: int, n_bytes: int, *arguments: Any) -> None:
+    """Run `loop(first, last, *arguments)` over range(count), which touches about `n_bytes`."""
+    parts = n_bytes // BYTES_PER_THREAD
+    if parts < 2 or (parts := min(parts, count, thread_count())) < 2:
+        return loop(0, count, *arguments)
+    own, *others = pairwise(count * part // parts for part in range(parts + 1))
+    running = [_pool(os.getpid()).submit(loop, *span, *arguments) for span in others]
+    loop(*own, *arguments)
+    for part in running:
+        part.result()

@@ -1,0 +1,73 @@
+"""Typed settings, and messages that name the key at fault."""
+
+import difflib
+from collections.abc import Iterable
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from bss_methods.errors import BSSError
+from bss_methods.limits import MAX_BASES
+
+
+def _not_boolean(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("should be a number")
+    return value
+
+
+Integer = Annotated[int, BeforeValidator(_not_boolean)]
+Number = Annotated[float, Field(allow_inf_nan=False), BeforeValidator(_not_boolean)]
+Count = Annotated[Integer, Field(ge=1)]
+Bases = Annotated[Count, Field(le=MAX_BASES)]
+Positive = Annotated[Number, Field(gt=0)]
+NonNegative = Annotated[Number, Field(ge=0)]
+Fraction = Annotated[Number, Field(ge=0, lt=1)]
+
+
+def suggestion(name: object, known: Iterable[str]) -> str:
+    known = list(known)
+    nearest = difflib.get_close_matches(str(name).lower(), known, n=1)
+    return f"did you mean {nearest[0]!r}?" if nearest else f"choose from: {', '.join(known)}"
+
+
+def check_known(what: str, name: object, known: Iterable[str]) -> None:
+    if name not in (known := list(known)):
+        raise BSSError(f"unknown {what} {name!r}; {suggestion(name, known)}")
+
+
+class Checked(BaseModel):
+    """Settings in which an unknown key is an error."""
+
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, arbitrary_types_allowed=True, coerce_numbers_to_str=True
+    )
+
+
+Model = TypeVar("Model", bound=Checked)
+
+
+def _field_names(model: type[BaseModel]) -> set[str]:
+    names, pending = set(model.model_fields), [f.annotation for f in model.model_fields.values()]
+    while pending:
+        kind = pending.pop()
+        pending += getattr(kind, "__args__", ())
+        if isinstance(kind, type) and issubclass(kind, BaseModel):
+            names |= _field_names(kind)
+    return names
+
+
+def validate(model: type[Model], values: Any, where: str) -> Model:
+    try:
+        return model.model_validate(values)
+    except ValidationError as error:
+        problems = []
+        for fault in error.errors():
+            key, cause = ".".join(map(str, fault["loc"])), fault["msg"]
+            if fault["type"] == "extra_forbidden":
+                known = model.model_fields if len(fault["loc"]) == 1 else _field_names(model)
+                cause = f"unknown key; {suggestion(fault['loc'][-1], sorted(known))}"
+            elif key and not isinstance(fault["input"], dict):
+                cause += f", got {fault['input']!r}"
+            problems.append(": ".join(filter(None, [key, cause.removeprefix("Value error, ")])))
+        raise BSSError(f"{where}: " + "\n".join(problems)) from None
