@@ -80,6 +80,8 @@ def learn_demixing(
     """As `separate`, but return the filter: `.apply(mixture)` gives the same sources."""
     step = _last_step(mixture, sample_rate, method, seed, settings)
     if step.demixing is None:
-        raise BSSError(f"{find_method(method).name} has no demixing matrix: its filter varies in time")
+        raise BSSError(
+            f"{find_method(method).name} has no demixing matrix: its filter varies in time"
+        )
     matrices, stft = step.demixing()
     return Demixing(matrices, stft.n_fft, stft.hop, stft.window, stft.sample_rate)

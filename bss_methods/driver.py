@@ -53,7 +53,9 @@ def channel_order(mixture: np.ndarray, settings: RunSettings) -> list[int]:
     """The channels with the reference microphone first, once they are known to be usable."""
     n_channels, n_sources = len(mixture), settings.n_sources or len(mixture)
     if n_channels == 1:
-        raise BSSError("the mixture is mono; separation needs a channel for each source, at least 2")
+        raise BSSError(
+            "the mixture is mono; separation needs a channel for each source, at least 2"
+        )
     if n_sources > n_channels:
         raise BSSError(f"n_sources is {n_sources}, but the mixture has only {n_channels} channels")
     if settings.ref_mic >= n_channels:
@@ -91,7 +93,9 @@ def iterate(
     if not isinstance(seed, Integral) or seed < 0:
         raise BSSError(f"seed should be a whole number from 0, got {seed!r}")
     if method.oracle and references is None:
-        raise BSSError(f"{method.name} is an oracle: it needs references, so only a workflow runs it")
+        raise BSSError(
+            f"{method.name} is an oracle: it needs references, so only a workflow runs it"
+        )
     order, rng = channel_order(mixture, settings), np.random.default_rng(seed)
     shape = settings.n_sources or len(mixture), mixture.shape[1]
     offered = {**dict(settings), "seed": seed, "rng": rng, "state": {}, "references": references}

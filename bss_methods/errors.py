@@ -1,5 +1,17 @@
 """The one exception that callers need to catch."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class BSSError(ValueError):
     """Something that the caller can mend. The message names the cause."""
+
+
+@contextmanager
+def about(subject: object) -> Iterator[None]:
+    """Put the file or scene that an error concerns in front of its message."""
+    try:
+        yield
+    except BSSError as error:
+        raise BSSError(f"{subject}: {error}") from error

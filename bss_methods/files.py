@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -37,3 +38,22 @@ def write_text(path: Path, text: str) -> None:
 def sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def read_text(path: Path) -> str:
+    """Text as editors and spreadsheets save it: UTF-8, UTF-16 or Windows-1252."""
+    from charset_normalizer import from_bytes
+
+    try:
+        content = path.read_bytes()
+    except OSError as error:
+        raise BSSError(f"cannot read {path}: {error.strerror}") from error
+    best = from_bytes(content, threshold=1.0, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    if best is None:
+        raise BSSError(f"{path} is not text; save it as UTF-8")
+    return str(best)
+
+
+def file_stem(name: str) -> str:
+    """A name with the characters that some file system forbids replaced."""
+    return re.sub(r'[\x00-\x1f/\\:*?"<>|]|^\.', "_", name)

@@ -10,7 +10,8 @@ MAX_CELLS = 700_000_000  # channels x bins x frames
 MAX_BASES = 100
 MAX_ITERATIONS = 100_000
 MAX_SEEDS = 1_000
-MAX_JOBS = 20_000
+MAX_RUNS = 200_000  # in one experiment
+MAX_GRID_POINTS = 1_000
 MAX_SCENES = 10_000
 
 

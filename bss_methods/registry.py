@@ -82,7 +82,9 @@ def find_method(name: str | Callable[..., Any] | None) -> Method:
         if location := plugin_location(name):
             path, function = location
             members = vars(_import_file(path.resolve()))
-            check_known(f"function in {path}", function, [k for k in members if callable(members[k])])
+            check_known(
+                f"function in {path}", function, [k for k in members if callable(members[k])]
+            )
             found = members[function]
         else:
             check_known("method", name, MODULES)

@@ -1,6 +1,7 @@
 """Typed settings, and messages that name the key at fault."""
 
 import difflib
+import re
 from collections.abc import Iterable
 from typing import Annotated, Any, TypeVar
 
@@ -10,14 +11,26 @@ from bss_methods.errors import BSSError
 from bss_methods.limits import MAX_BASES
 
 
-def _not_boolean(value: Any) -> Any:
+def _as_typed(value: Any) -> Any:
+    """Read a decimal comma, unless it could as well separate thousands."""
     if isinstance(value, bool):
         raise ValueError("should be a number")
-    return value
+    if not isinstance(value, str):
+        return value
+    value = value.strip().replace("\N{MINUS SIGN}", "-")
+    if re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", value):
+        raise ValueError("is ambiguous; use a decimal point and no thousands separator")
+    return value.replace(",", ".")
 
 
-Integer = Annotated[int, BeforeValidator(_not_boolean)]
-Number = Annotated[float, Field(allow_inf_nan=False), BeforeValidator(_not_boolean)]
+def _whole_as_typed(value: Any) -> Any:
+    if isinstance(value, str) and re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", value.strip()):
+        raise ValueError("is ambiguous; write a whole number with no separator")
+    return _as_typed(value)
+
+
+Integer = Annotated[int, BeforeValidator(_whole_as_typed)]
+Number = Annotated[float, Field(allow_inf_nan=False), BeforeValidator(_as_typed)]
 Count = Annotated[Integer, Field(ge=1)]
 Bases = Annotated[Count, Field(le=MAX_BASES)]
 Positive = Annotated[Number, Field(gt=0)]

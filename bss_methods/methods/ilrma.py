@@ -9,6 +9,7 @@ from bss_methods.simd.blocks import Blocks
 from bss_methods.steps.demixer import NOISE, Demixer
 from bss_methods.steps.nmf import LowRankModel
 from bss_methods.steps.spatial import Rule
+from bss_methods.steps.whitening import Start
 from bss_methods.stft import Stft
 from bss_methods.validation import Bases, NonNegative, Positive
 
@@ -40,9 +41,10 @@ def ilrma(
     *,
     n_bases: Bases = 10,
     update: Rule = "ip",
+    start: Start = "symmetric",
 ) -> Estimates:
     """Each source's variance is a non-negative matrix product T V."""
-    yield from ilrma_loop(Demixer(spectrogram, update), n_bases, n_iter, rng, fit_low_rank)
+    yield from ilrma_loop(Demixer(spectrogram, update, start), n_bases, n_iter, rng, fit_low_rank)
 
 
 @method("ILRMA (L1)", paper=MITSUI)
@@ -54,6 +56,7 @@ def ilrma_l1(
     n_bases: Bases = 10,
     weight: NonNegative = 0.01,
     update: Rule = "ip",
+    start: Start = "symmetric",
 ) -> Estimates:
     """ILRMA with the penalty λ|V|₁, where λ is `weight` times the number of bins."""
 
@@ -62,7 +65,7 @@ def ilrma_l1(
         model.update_activation(power, l1=weight * model.n_bins)
         return model.weights()
 
-    yield from ilrma_loop(Demixer(spectrogram, update), n_bases, n_iter, rng, fit)
+    yield from ilrma_loop(Demixer(spectrogram, update, start), n_bases, n_iter, rng, fit)
 
 
 @method("t-ILRMA", paper="Mogami et al., MLSP 2017")
@@ -74,6 +77,7 @@ def t_ilrma(
     n_bases: Bases = 10,
     degrees: Positive = 100.0,
     update: Rule = "ip",
+    start: Start = "symmetric",
 ) -> Estimates:
     """ILRMA with Student's t sources of ν = `degrees` degrees of freedom."""
 
@@ -86,7 +90,7 @@ def t_ilrma(
         model.update_activation(target(model, power))
         return (degrees + 2) / (degrees * model.variance() + 2 * power)
 
-    yield from ilrma_loop(Demixer(spectrogram, update), n_bases, n_iter, rng, fit)
+    yield from ilrma_loop(Demixer(spectrogram, update, start), n_bases, n_iter, rng, fit)
 
 
 @method("Consistent ILRMA", paper="Kitamura and Yatabe, EURASIP JASP 2020")
@@ -98,9 +102,10 @@ def consistent_ilrma(
     stft: Stft,
     n_bases: Bases = 10,
     update: Rule = "ip",
+    start: Start = "symmetric",
 ) -> Estimates:
     """ILRMA fitted to the spectrograms of the separated waveforms."""
-    demixer = Demixer(spectrogram, update)
+    demixer = Demixer(spectrogram, update, start)
 
     def fit(model: LowRankModel, power: Blocks, iteration: int) -> Blocks:
         consistent = stft.forward(stft.inverse(demixer.images()))

@@ -7,6 +7,7 @@ import numpy as np
 from bss_methods.contract import Estimates, method
 from bss_methods.steps.demixer import Demixer
 from bss_methods.steps.spatial import Rule
+from bss_methods.steps.whitening import Start
 
 
 @method("IVA", paper="Ono, WASPAA 2011", random=False)
@@ -17,9 +18,10 @@ def iva(
     *,
     model: Literal["laplace", "gauss"] = "laplace",
     update: Rule = "ip",
+    start: Start = "symmetric",
 ) -> Estimates:
     """AuxIVA with a spherical Laplace or a time-varying Gaussian source model."""
-    demixer = Demixer(spectrogram, update)
+    demixer = Demixer(spectrogram, update, start)
     for _ in range(n_iter):
         frame_power = demixer.sum_over_bins(demixer.power()) / demixer.n_bins
         demixer.update(frame_power**-0.5 if model == "laplace" else 1 / frame_power)

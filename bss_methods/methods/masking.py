@@ -134,19 +134,19 @@ def hva(
 ) -> Estimates:
     """Harmonic vector analysis: a Wiener-like mask from each source's thresholded cepstrum."""
     demixer = unit_norm_demixer(spectrogram)
-    floor = (1e-3 * threshold_scales(demixer)[0]) ** 2
-    n_quefrencies = 2 * scipy.fft.next_fast_len(max(demixer.n_bins - 1, 1), real=True)
+    floor = 1e-3 * threshold_scales(demixer)[0]
+    n_bins, n_fft = demixer.n_bins, 1 << (demixer.n_bins - 1).bit_length()
+    full_gain_at = 4 * threshold * n_bins  # 2λ, for an unnormalised transform of log power
 
     def mask(z: MaskInput) -> np.ndarray:
-        log_power = np.log(np.moveaxis(blocks.unpack(z.power(), demixer.n_bins), 0, -1) + floor)
+        magnitude = np.sqrt(np.moveaxis(blocks.unpack(z.power(), n_bins), 0, -1))
+        log_power = 2 * np.log(magnitude + floor)
         mean = log_power.mean(axis=-1, keepdims=True)
-        log_power -= mean
-        cepstrum = scipy.fft.dct(log_power, 1, n_quefrencies // 2 + 1, norm="forward")
-        gain = np.minimum(np.abs(cepstrum) * (0.5 / threshold), 1)  # 0.5: power to amplitude
+        cepstrum = scipy.fft.rfft(log_power - mean, n_fft)
+        gain = np.minimum(np.abs(cepstrum) / full_gain_at, 1)
         for _ in range(n_shrink):
-            gain = np.sin(gain * (math.pi / 2)) ** 2  # cosine shrinkage
-            gain += 1e-6  # keeps the next square clear of denormal numbers
-        enhanced = scipy.fft.idct(cepstrum * gain, 1, norm="forward")[..., : demixer.n_bins] + mean
+            gain = 0.5 - 0.5 * np.cos(math.pi * gain)
+        enhanced = scipy.fft.irfft(cepstrum * gain, n_fft)[..., :n_bins] + mean
         enhanced -= enhanced.max(axis=0)
         enhanced -= np.log(np.exp(enhanced).sum(axis=0))
         return demixer.pack(np.exp(enhanced / demixer.n_sources).swapaxes(1, 2))

@@ -18,9 +18,9 @@ def ozerov_mnmf(
     n_iter: int,
     rng: np.random.Generator,
     *,
-    n_bases: Bases = 10,
-    noise_start: Positive = 0.3,
-    noise_end: Positive = 0.003,
+    n_bases: Bases = 2,
+    noise_start: Positive = 1.0,
+    noise_end: Positive = 0.03,
 ) -> Estimates:
     """EM on the whitened mixture, with the noise variance annealed geometrically."""
     whitened = Demixer(spectrogram)

@@ -16,6 +16,7 @@ from bss_methods.steps.demixer import Demixer
 from bss_methods.steps.mosie import Mosie
 from bss_methods.steps.nmf import LowRankModel
 from bss_methods.steps.spatial import Rule
+from bss_methods.steps.whitening import Start
 from bss_methods.validation import Bases, Count, Fraction, NonNegative, Positive
 
 Beta = Annotated[Positive, Field(le=2)]
@@ -65,9 +66,10 @@ def ilrma_alt(
     forgetting: Fraction = 0.98,
     xi_min: NonNegative = 1e-6,
     update: Rule = "ip",
+    start: Start = "symmetric",
 ) -> Estimates:
     """ILRMA alternating with a retraining of V on MOSIE's output."""
-    demixer = Demixer(spectrogram, update)
+    demixer = Demixer(spectrogram, update, start)
     mosie = Mosie(demixer, beta, exponent, forgetting, xi_min)
     fit = alternating(mosie, n_iter, interval, n_retrain)
     yield from ilrma_loop(demixer, n_bases, n_iter, rng, fit)
@@ -86,9 +88,10 @@ def ilrma_sim(
     forgetting: Fraction = 0.98,
     xi_min: NonNegative = 1e-6,
     update: Rule = "ip",
+    start: Start = "symmetric",
 ) -> Estimates:
     """ILRMA with MOSIE's output in its cost, at λ = `weight`."""
-    demixer = Demixer(spectrogram, update)
+    demixer = Demixer(spectrogram, update, start)
     fit = simultaneous(Mosie(demixer, beta, exponent, forgetting, xi_min), n_iter, weight)
     yield from ilrma_loop(demixer, n_bases, n_iter, rng, fit)
 
@@ -108,9 +111,10 @@ def ilrma_alt_sim(
     forgetting: Fraction = 0.98,
     xi_min: NonNegative = 1e-6,
     update: Rule = "ip",
+    start: Start = "symmetric",
 ) -> Estimates:
     """alt for the former half of the iterations, and sim for the latter."""
-    demixer = Demixer(spectrogram, update)
+    demixer = Demixer(spectrogram, update, start)
     mosie = Mosie(demixer, beta, exponent, forgetting, xi_min)
     former = alternating(mosie, n_iter, interval, n_retrain)
     latter = simultaneous(mosie, n_iter, weight)

@@ -18,9 +18,15 @@ NOISE = 1e-6
 
 
 class Demixer:
-    """Starts from W = I after symmetric whitening to the given mean `power`."""
+    """By default, starts from W = I after symmetric whitening to the given mean `power`."""
 
-    def __init__(self, spectrogram: np.ndarray, rule: spatial.Rule = "ip", power: float = 1.0):
+    def __init__(
+        self,
+        spectrogram: np.ndarray,
+        rule: spatial.Rule = "ip",
+        start: whitening.Start = "symmetric",
+        power: float = 1.0,
+    ):
         self.spectrogram, self.rule = spectrogram, rule
         self.n_sources, _, self.n_frames = spectrogram.shape
         covariance = whitening.covariances(spectrogram)
@@ -30,10 +36,14 @@ class Demixer:
         self.occupied = blocks.pack(np.ones(self.n_bins))  # 0 in the last block's padding
         self.x = self.pack(spectrogram)
         self.filter(blocks.pack(self.whitener), self.x, out=self.x)
-        self.w = blocks.zeros(len(self.x), self.n_sources, self.n_sources, 2)
-        self.w[:, :, :, 0] = np.eye(self.n_sources)[:, :, None]
+        self.set_matrices(whitening.starting_matrices(start, colourer))
         self._power = self.real_zeros()
         self._covariances = blocks.zeros(len(self.x), self.n_sources, *self.w.shape[1:-1])
+
+    def set_matrices(self, matrices: np.ndarray) -> None:
+        """Set W from plain (bins, sources, channels) matrices."""
+        self.w = blocks.pack(matrices)
+        self.w[-1, :, :, 0] += np.eye(self.n_sources)[:, :, None] * (1 - self.occupied[-1])
 
     def pack(self, plain: np.ndarray) -> Blocks:
         """The occupied bins of a (sources, bins, frames) array."""

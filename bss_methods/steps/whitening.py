@@ -1,9 +1,12 @@
 """Second-order statistics of a (channels, bins, frames) spectrogram, in double precision."""
 
+from typing import Literal
+
 import numpy as np
 
 from bss_methods.threads import split
 
+Start = Literal["symmetric", "pca", "identity"]
 EMPTY_BAND_ENERGY = 1e-5  # a top band with less of the energy than this is not separated,
 EMPTY_BAND_WIDTH = 0.25  # if it is wider than an anti-aliasing filter's slope
 EIGENVALUE_FLOOR = 1e-11  # relative to a bin's largest; float32 signals hold nothing below it
@@ -45,6 +48,15 @@ def symmetric_whitening(covariance: np.ndarray) -> tuple[np.ndarray, np.ndarray]
     roots = np.sqrt(np.maximum(values, floor))[:, None, :]
     adjoint = vectors.conj().swapaxes(1, 2)
     return (vectors / roots) @ adjoint, (vectors * roots) @ adjoint
+
+
+def starting_matrices(start: Start, colourer: np.ndarray) -> np.ndarray:
+    """The W that turns symmetrically whitened signals into those that `start` names."""
+    if start == "pca":
+        return np.linalg.eigh(colourer)[1][:, :, ::-1].conj().swapaxes(1, 2)
+    if start == "identity":
+        return colourer / np.linalg.norm(colourer, axis=2, keepdims=True)
+    return np.broadcast_to(np.eye(colourer.shape[1], dtype=complex), colourer.shape)
 
 
 def principal_projection(spectrogram: np.ndarray, n_sources: int) -> np.ndarray:

@@ -1,0 +1,3 @@
+from bss_methods.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""The benchmark behind the Snakefile: config, plan, jobs, statistics, tables, plots and report."""

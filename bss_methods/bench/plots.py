@@ -1,0 +1,190 @@
+"""The figures of one experiment."""
+
+import io
+import logging
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import matplotlib
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager
+from matplotlib.ticker import MaxNLocator
+
+from bss_methods.bench.results import Results
+from bss_methods.bench.tables import group_title
+
+COLOURS = ["#999999", "#E69F00", "#000000", "#56B4E9", "#009E73", "#0072B2", "#D55E00", "#CC79A7"]
+DASHES = ["-", "--", ":", "-."]
+MOST_CURVES, MOST_GROUPS, MOST_ROWS = 32, 8, 100  # more would be unreadable; the CSVs hold all
+IMPROVEMENT = "SDR improvement (dB)"
+FONTS = ["DejaVu Sans", "Noto Sans CJK JP", "Hiragino Sans", "Microsoft YaHei"]
+
+logging.getLogger("fontTools").setLevel(logging.ERROR)
+warnings.filterwarnings("ignore", "Glyph .* missing from font")
+matplotlib.rcParams.update(
+    {
+        "font.family": [font for font in FONTS if font in fontManager.get_font_names()],
+        "font.size": 8,
+        "text.parse_math": False,
+        "pdf.fonttype": 42,
+        "axes.grid": True,
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "grid.alpha": 0.25,
+        "lines.linewidth": 1.2,
+        "legend.frameon": False,
+    }
+)
+
+
+def render(figure: Figure, form: str) -> bytes:
+    buffer = io.BytesIO()
+    figure.savefig(
+        buffer, format=form, dpi=200, metadata={"CreationDate": None} if form == "pdf" else None
+    )
+    figure.set_layout_engine("none")  # laid out once for all formats
+    return buffer.getvalue()
+
+
+def _figure(results: Results, rows: int, columns: int, height: float, **sharing: Any) -> tuple:
+    figure = Figure((7.2, height), layout="constrained")
+    figure.suptitle(results.experiment["title"] + " (synthetic corpus)" * results.is_synthetic)
+    return figure, figure.subplots(rows, columns, squeeze=False, **sharing)
+
+
+def _style(index: int) -> dict[str, Any]:
+    return {
+        "color": COLOURS[index % len(COLOURS)],
+        "ls": DASHES[index // len(COLOURS) % len(DASHES)],
+    }
+
+
+def _shown(results: Results) -> list[str]:
+    best = results.by_scene().mean().nlargest(MOST_CURVES).index
+    return [method for method in results.titles if method in best]
+
+
+def _legend(figure: Figure, lines: dict[str, Any], results: Results) -> None:
+    if lines:
+        titles = [" " + results.titles[method] for method in lines]  # a leading _ would hide one
+        columns = int(np.clip(110 // (max(map(len, titles)) + 8), 1, 4))
+        figure.set_figheight(figure.get_figheight() + 0.17 * -(-len(titles) // columns))
+        figure.legend(lines.values(), titles, loc="outside lower center", ncols=columns)
+
+
+def _log_seconds(axis: Any) -> None:
+    axis.set(xscale="log", xlabel="Processor time (s)")
+    axis.xaxis.set_major_formatter("{x:g}")
+    axis.xaxis.set_minor_formatter("")
+
+
+def convergence(results: Results) -> Figure:
+    """Means, with the interquartile range of the runs shaded."""
+    groups, lines = results.groups[:MOST_GROUPS], {}
+    figure, axes = _figure(results, len(groups), 2, 0.3 + 2.3 * len(groups), sharey="row")
+    for (by_iteration, by_time), group in zip(axes, groups, strict=True):
+        in_group, shown = results.curves[results.curves["group"] == group], _shown(results)
+        for index, method in enumerate(shown):
+            points = in_group[in_group["method"] == method].groupby("iteration")
+            scores, count = points["sdr_improvement"], points.size()
+            curve = pd.DataFrame({"mean": scores.mean(), "seconds": points["seconds"].mean()})
+            curve = curve.assign(low=scores.quantile(0.25), high=scores.quantile(0.75))
+            curve, style = curve[count == count.max()], _style(index)  # checkpoints that all have
+            if len(curve) == 1:
+                lines[method] = by_iteration.axhline(curve["mean"].iloc[0], **style)
+                by_time.plot(curve["seconds"], curve["mean"], marker="o", ms=3, **style)
+            elif len(curve):
+                for axis, x in (by_iteration, curve.index), (by_time, curve["seconds"]):
+                    (lines[method],) = axis.plot(x, curve["mean"], **style)
+                    if len(shown) <= len(COLOURS) + 2:
+                        band = curve["low"], curve["high"]
+                        axis.fill_between(x, *band, color=style["color"], alpha=0.08, lw=0)
+        by_iteration.set(title=group_title(group), xlabel="Iteration", ylabel=IMPROVEMENT)
+        by_time.set_title(group_title(group))
+        _log_seconds(by_time)
+    _legend(figure, lines, results)
+    return figure
+
+
+def fig2(results: Results) -> Figure | None:
+    """Mitsui's Fig. 2: every iteration on one scene, as the mean over seeds."""
+    scene = results.experiment["detail_scene"]
+    curves = results.curves[results.curves["scene"] == scene]
+    if curves.empty:
+        return None
+    figure, axes = _figure(results, 1, 2, 2.9)
+    means, lines = curves.pivot_table("sdr", "iteration", "method"), {}
+    half = means.index.max() // 2
+    halves = {"(a) Former half": means.loc[:half], "(b) Latter half": means.loc[half:]}
+    # The latter half is about tenths of a decibel, so it leaves out methods far from the baseline.
+    last = means.ffill().iloc[-1]
+    is_near = (last - last.get(results.experiment["baseline"], last.max())).abs() < 1.5
+    for axis, (title, part) in zip(axes[0], halves.items(), strict=True):
+        for index, method in enumerate(_shown(results)):
+            if method in means and (axis is axes[0, 0] or is_near[method]):
+                (lines[method],) = axis.plot(part[method], **_style(index))
+        axis.set(title=f"{title}: {scene}", xlabel="Iteration", ylabel="SDR (dB)")
+        axis.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+    _legend(figure, lines, results)
+    return figure
+
+
+def quality_time(results: Results) -> Figure:
+    figure, ((axis,),) = _figure(results, 1, 1, 3.6)
+    by_method, marks = results.runs.groupby("method"), {}
+    seconds, quality = by_method["seconds"].median(), results.by_scene().mean()
+    for index, method in enumerate(_shown(results)):
+        look = {"marker": "osD^"[index // len(COLOURS)], "color": _style(index)["color"], "ls": ""}
+        (marks[method],) = axis.plot(seconds[method], quality[method], **look)
+    axis.set_ylabel(IMPROVEMENT)
+    _log_seconds(axis)
+    _legend(figure, marks, results)
+    return figure
+
+
+def spread(results: Results) -> Figure:
+    """Each run as a dot, for each scene. With many scenes, the hardest ones."""
+    shown, means = _shown(results), results.by_scene().mean(axis=1)
+    scenes = [name for name in results.scenes if name in means.nsmallest(MOST_ROWS)]
+    row_height, marks = min(0.5, 0.1 + 0.03 * len(shown)), {}
+    figure, ((axis,),) = _figure(results, 1, 1, 1 + row_height * len(scenes))
+    for index, method in enumerate(shown):
+        runs = results.runs[(results.runs["method"] == method) & results.runs["scene"].isin(scenes)]
+        rows = runs["scene"].map(scenes.index) + 0.7 * ((index + 0.5) / len(shown) - 0.5)
+        look = {"marker": "osD^"[index // len(COLOURS)], "color": _style(index)["color"], "ls": ""}
+        (marks[method],) = axis.plot(runs["sdr_improvement"], rows, ms=2.5, alpha=0.8, **look)
+    axis.set_yticks(range(len(scenes)), [name[:50] for name in scenes])
+    axis.set(xlabel=IMPROVEMENT, ylim=(len(scenes) - 0.5, -0.5))
+    _legend(figure, marks, results)
+    return figure
+
+
+def sensitivity(results: Results) -> Figure | None:
+    """For each parameter of each grid, the mean with the other parameters at their best."""
+    gridded = [method for method in results.experiment["methods"] if method["point"]]
+    panels = list(dict.fromkeys((m["family"], key) for m in gridded for key in m["point"]))
+    if not panels:
+        return None
+    columns = min(3, len(panels))
+    rows = -(-len(panels) // columns)
+    figure, axes = _figure(results, rows, columns, 0.5 + 2 * rows)
+    means = {group: results.by_scene(group).mean() for group in results.groups[:MOST_GROUPS]}
+    for axis, (family, key) in zip(axes.flat, panels, strict=False):
+        values = {m["name"]: str(m["point"][key]) for m in gridded if m["family"] == family}
+        for index, mean in enumerate(means.values()):
+            best = mean[list(values)].groupby(values, sort=False).max()
+            axis.plot(best.index, best, marker="o", ms=3, color=COLOURS[(5 + index) % len(COLOURS)])
+        axis.set(title=family, xlabel=key, ylabel=IMPROVEMENT)
+    for axis in axes.flat[len(panels) :]:
+        axis.remove()
+    names = [" " + group_title(group) for group in means]
+    figure.legend(axes[0, 0].lines, names, loc="outside lower center", ncols=4)
+    return figure
+
+
+FIGURES: dict[str, Callable[[Results], Figure | None]] = {
+    draw.__name__: draw for draw in (convergence, fig2, spread, quality_time, sensitivity)
+}

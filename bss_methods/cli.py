@@ -1,0 +1,132 @@
+"""The `bss` command. Each command imports its work only when it runs, so that help is instant."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bss_methods.errors import BSSError
+
+app = typer.Typer(
+    help="Separate sound sources, score the results, and benchmark methods.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+Settings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="A setting; repeat as needed."),
+]
+
+
+def _parse_settings(assignments: list[str] | None) -> dict[str, str]:
+    for assignment in assignments or []:
+        if "=" not in assignment:
+            raise BSSError(f"--set takes KEY=VALUE, got {assignment!r}")
+    return dict(assignment.split("=", 1) for assignment in assignments or [])
+
+
+@app.command()
+def separate(
+    files: Annotated[list[Path], typer.Argument(help="Recordings with a channel for each source.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The folder to write to.")],
+    method: Annotated[
+        str | None, typer.Option("--method", "-m", help="See `bss methods`, or file.py:function.")
+    ] = None,
+    settings: Settings = None,
+    n_iter: Annotated[int | None, typer.Option(help="Iterations.")] = None,
+    n_sources: Annotated[int | None, typer.Option(help="If fewer than the channels.")] = None,
+    seed: Annotated[int, typer.Option(min=0)] = 0,
+    plot: Annotated[bool, typer.Option("--plot", help="Also draw spectrograms.")] = False,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace existing files.")] = False,
+) -> None:
+    """Write <stem>_source1.wav, <stem>_source2.wav, ... for each file."""
+    from bss_methods.commands.separate import separate_files
+
+    given = {"n_iter": n_iter, "n_sources": n_sources}
+    values = _parse_settings(settings) | {key: n for key, n in given.items() if n is not None}
+    separate_files(files, output, method, values, seed, plot, overwrite)
+
+
+@app.command()
+def evaluate(
+    references: Annotated[list[Path], typer.Option("--reference", "-r", help="Repeat as needed.")],
+    estimates: Annotated[list[Path], typer.Option("--estimate", "-e", help="Repeat as needed.")],
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """Score estimates against references: a file for each source, or one with a channel for each."""
+    from bss_methods.commands.evaluate import evaluate_files
+
+    evaluate_files(references, estimates, as_json)
+
+
+@app.command(
+    context_settings={
+        "allow_extra_args": True,
+        "ignore_unknown_options": True,
+        "help_option_names": [],
+    }
+)
+def run(context: typer.Context) -> None:
+    """Run the workflow in this folder. Takes Snakemake's arguments, such as --cores 2."""
+    from bss_methods.commands.study import run_workflow
+
+    run_workflow(context.args)
+
+
+@app.command()
+def methods() -> None:
+    """List the methods, with their settings and papers."""
+    from bss_methods.commands.listing import list_methods
+
+    list_methods()
+
+
+@app.command()
+def init(folder: Annotated[Path, typer.Argument()] = Path()) -> None:
+    """Start a study: a commented config, and an example method."""
+    from bss_methods.commands.study import start_study
+
+    start_study(folder)
+
+
+@app.command()
+def check(
+    method: Annotated[
+        str | None,
+        typer.Argument(help="file.py:function. By default, the plug-ins in config.yaml."),
+    ] = None,
+    settings: Settings = None,
+    timeout: Annotated[float, typer.Option(min=1, help="Seconds for each method.")] = 120,
+) -> None:
+    """Test a method of your own, and say what to mend."""
+    from bss_methods.commands.check import check_methods
+
+    check_methods(method, _parse_settings(settings), timeout)
+
+
+@app.command()
+def data(
+    experiments: Annotated[
+        list[str] | None, typer.Argument(help="By default, the config's.")
+    ] = None,
+    corpus: str = "sisec",
+    data_root: Path | None = None,
+    fetch: Annotated[bool, typer.Option(help="Download what is missing.")] = True,
+) -> None:
+    """Fetch and check the recordings that experiments need, and print their SHA-256."""
+    from bss_methods.commands.data import check_data
+
+    check_data(experiments, corpus, data_root, fetch)
+
+
+def main() -> None:
+    try:
+        app(prog_name="bss")
+    except (BSSError, OSError) as error:
+        sys.exit(f"error: {error}")
+    except MemoryError:
+        sys.exit("error: out of memory; use a shorter recording or fewer channels")

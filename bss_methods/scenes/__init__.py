@@ -1,0 +1,1 @@
+"""Mixtures with known sources: how they are described, found, simulated and mixed."""

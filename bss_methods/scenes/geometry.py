@@ -1,0 +1,50 @@
+"""Where microphones and sources stand in a simulated room, and which RT60 it can have."""
+
+import math
+from itertools import combinations
+
+import numpy as np
+
+from bss_methods.errors import BSSError
+from bss_methods.scenes.schema import Room
+
+SPEED_OF_SOUND = 343.0
+MAX_REFLECTIONS = 160  # time and memory grow with the cube of this
+
+
+def sabine_rt60(room: Room) -> float:
+    """The RT60 with fully absorbing walls."""
+    surface = 2 * sum(a * b for a, b in combinations(room.size, 2))
+    return 24 * math.log(10) * math.prod(room.size) / (SPEED_OF_SOUND * surface)
+
+
+def seconds_per_reflection(room: Room) -> float:
+    """Image sources up to order n cover every path shorter than n times this."""
+    return sum(side**-2 for side in room.size) ** -0.5 / SPEED_OF_SOUND
+
+
+def check_rt60(room: Room) -> None:
+    shortest, longest = sabine_rt60(room), MAX_REFLECTIONS * seconds_per_reflection(room)
+    if not shortest <= room.rt60 <= longest:
+        size = " x ".join(f"{side:g}" for side in room.size)
+        raise BSSError(
+            f"rt60: a {size} m room can reach {math.ceil(shortest * 100) / 100:.2f} to "
+            f"{math.floor(longest * 100) / 100:.2f} s, not {room.rt60:g} s"
+        )
+
+
+def positions(room: Room, angles: list[float], n_microphones: int) -> tuple[np.ndarray, np.ndarray]:
+    """Microphones and sources as (count, 3). Below 90 degrees, sound reaches microphone 1 first."""
+    centre = np.array(room.centre or np.multiply(room.size, (0.48, 0.42, 0.45)))
+    line = np.outer((n_microphones - 1) / 2 - np.arange(n_microphones), (room.spacing, 0, 0))
+    microphones = centre + (room.microphones or line)
+    radians = np.radians(angles)
+    sources = centre + room.distance * np.stack([np.cos(radians), np.sin(radians), 0 * radians], 1)
+    for noun, points in ("microphone", microphones), ("source", sources):
+        for number, point in enumerate(points, start=1):
+            if (point <= 0).any() or (point >= room.size).any():
+                raise BSSError(
+                    f"{noun} {number} at {point.round(2).tolist()} is outside the room "
+                    f"{list(room.size)}; change size, centre, distance or spacing"
+                )
+    return microphones, sources

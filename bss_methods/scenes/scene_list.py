@@ -1,0 +1,72 @@
+"""Reads a list of scenes from a CSV, as people and spreadsheets save it."""
+
+import csv
+import io
+import re
+from pathlib import Path
+from typing import Any
+
+from bss_methods.errors import BSSError
+from bss_methods.files import read_text
+from bss_methods.scenes.schema import Scene
+from bss_methods.validation import check_known, validate
+
+NUMBERED = ("source", "image", "response", "angle", "level")
+PLAIN = [key for key in Scene.model_fields if key.removesuffix("s") not in NUMBERED]
+
+
+def _column(cell: str) -> str:
+    return re.sub(r"_(?=\d+$)", "", re.sub(r"[\s_-]+", "_", cell.strip().lower()))
+
+
+def _table(path: Path) -> tuple[list[str], list[tuple[int, list[str]]]]:
+    """The header, which is the first row that names two sources, and the rows below it."""
+    text = read_text(path)
+    for delimiter in ",;\t|":
+        reader = csv.reader(
+            io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True
+        )
+        try:
+            for cells in reader:
+                header = [_column(cell) for cell in cells]
+                if {"source1", "source2"} <= set(header) or {"image1", "image2"} <= set(header):
+                    return header, [(reader.line_num, row) for row in reader]
+        except csv.Error as error:
+            raise BSSError(f"{path}, line {reader.line_num}: {error}") from error
+    raise BSSError(f"{path}: no header row with source1 and source2, or image1 and image2")
+
+
+def _values(header: list[str], cells: list[str], where: str) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    for position, cell in enumerate(cells):
+        if cell := cell.strip():
+            if position >= len(header) or not header[position]:
+                raise BSSError(f"{where}: {cell!r} has no column; quote cells that hold a comma")
+            values[header[position]] = cell
+    for kind in NUMBERED:
+        numbers = sorted(
+            int(key[len(kind) :]) for key in values if re.fullmatch(kind + r"\d+", key)
+        )
+        if numbers != list(range(1, len(numbers) + 1)):
+            raise BSSError(f"{where}: {kind} columns must be filled from {kind}1 up, with no gap")
+        if numbers:
+            values[kind + "s"] = [values.pop(f"{kind}{number}") for number in numbers]
+    return values
+
+
+def read_scene_list(path: Path) -> list[Scene]:
+    header, rows = _table(path)
+    known = PLAIN + [f"{kind}{n}" for n in range(1, len(header) + 1) for kind in NUMBERED]
+    for column in filter(None, header):
+        check_known(f"column in {path}:", column, known)
+        if header.count(column) > 1:
+            raise BSSError(f"{path}: the column {column!r} appears twice")
+    scenes = []
+    for line, cells in rows:
+        where = f"{path}, line {line}"
+        is_remark = bool(cells) and cells[0].startswith("#") and not any(cells[1:])
+        if not is_remark and (values := _values(header, cells, where)):
+            scenes.append(validate(Scene, values, where))
+    if not scenes:
+        raise BSSError(f"{path} lists no scenes")
+    return scenes

@@ -1,0 +1,140 @@
+"""Where the SiSEC and RWCP recordings are, in their archives and under `data_root`."""
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from bss_methods import audio
+from bss_methods.errors import BSSError
+
+RWCP_RATE, RWCP_SAMPLES = 48_000, 30_000
+E2A_ANGLES, E2A_CHANNELS = range(10, 171, 20), (17, 19, 21, 23)
+SISEC_SITE = "http://www.irisa.fr/metiss/SiSEC10"
+
+
+@dataclass(frozen=True)
+class Archive:
+    name: str  # the name of its copy under `data_root`; two of the originals are `dev1.zip`
+    url: str
+    members: str  # a pattern for the paths worth unpacking
+    terms: str
+
+
+SPEECH = Archive(
+    "underdetermined-dev1.zip",
+    f"{SISEC_SITE}/underdetermined/dev1.zip",
+    r"dev1_(fe)?male4_(src|liverec_130ms_5cm_sim)_\d\.wav$|\.txt$",
+    "SiSEC speech by Hiroshi Sawada, Shoko Araki and Emmanuel Vincent: CC BY-NC-SA 2.0.",
+)
+BEARLIN = Archive(
+    "professional-dev1.zip",
+    f"{SISEC_SITE}/professional/dev1.zip",
+    r"bearlin-roads__.*\.(wav|txt)$",
+    "SiSEC stems of Bearlin's 'Roads': for scientific research, with credit. See the file with them.",
+)
+ULTIMATE = Archive(
+    "professional-dev2.zip",
+    f"{SISEC_SITE}/professional/dev2.zip",
+    r"ultimate_nz_tour__.*\.(wav|txt)$",
+    "SiSEC stems of 'The Ultimate NZ Tour': CC BY-NC-SA 3.0. See the file with them.",
+)
+RWCP = Archive(
+    "RWCP.tar.gz",
+    "http://www.openslr.org/resources/13/RWCP.tar.gz",
+    r"cirline/e2a/imp\d{3}/imp\d{3}\.\d+$",
+    "RWCP impulse responses (Nakamura et al., 2000): for research and development only.",
+)
+
+
+@dataclass(frozen=True)
+class Recording:
+    file_name: str
+    archive: Archive
+    form: tuple[int, int, int] | None = None  # rate, channels, seconds; none for raw responses
+
+
+def _stems(song: str, prefix: str, archive: Archive, seconds: int, **parts: str) -> dict:
+    return {
+        f"{song}_{name}": Recording(f"{prefix}__{part}.wav", archive, (44_100, 2, seconds))
+        for name, part in parts.items()
+    }
+
+
+CLIPS: dict[str, Recording] = {
+    **{
+        f"{voice}{n}": Recording(f"dev1_{voice}4_src_{n}.wav", SPEECH, (16_000, 1, 10))
+        for voice in ("female", "male")
+        for n in range(1, 5)
+    },
+    **_stems(
+        "song1",
+        "dev1__bearlin-roads__snip_85_99",
+        BEARLIN,
+        14,
+        guitar="acoustic_guit_main",
+        **{part: part for part in ("vocals", "piano", "bass")},
+    ),
+    **_stems(
+        "song2",
+        "dev2__ultimate_nz_tour__snip_43_61",
+        ULTIMATE,
+        18,
+        **{part: part for part in ("guitar", "synth", "vocals", "drums")},
+    ),
+}
+
+
+def live_image(clip: str) -> Recording:
+    if clip not in CLIPS or not clip.startswith("female"):
+        raise BSSError(f"SiSEC's live room has recordings of female1 to female4, not of {clip!r}")
+    return Recording(f"dev1_female4_liverec_130ms_5cm_sim_{clip[-1]}.wav", SPEECH, (16_000, 2, 10))
+
+
+def e2a_responses(angle: float, n_microphones: int) -> list[Recording]:
+    if angle not in E2A_ANGLES:
+        raise BSSError(f"angles: room E2A was measured at {list(E2A_ANGLES)}, not at {angle:g}")
+    if n_microphones > len(E2A_CHANNELS):
+        raise BSSError(f"room E2A has {len(E2A_CHANNELS)} microphones here, not {n_microphones}")
+    return [Recording(f"imp{angle:03.0f}.{m}", RWCP) for m in E2A_CHANNELS[-n_microphones:]]
+
+
+def is_reconstruction(path: Path) -> bool:
+    """The official live recordings are integer PCM, so one stored as float was made from others."""
+    with audio.opened(path) as file:
+        return "liverec" in path.name and file.subtype in ("FLOAT", "DOUBLE")
+
+
+class DataRoot:
+    """Finds recordings by name anywhere under a folder, and notes the archives that it lacks."""
+
+    def __init__(self, folder: Path):
+        self.folder = folder
+        self.missing: dict[Archive, set[str]] = {}
+
+    @cached_property
+    def _paths(self) -> dict[str, Path]:
+        found: dict[str, Path] = {}
+        for parent, folders, names in os.walk(self.folder, followlinks=True):
+            folders[:] = sorted(name for name in folders if not name.startswith("."))
+            for name in names:
+                # RWCP repeats its file names for every room and array.
+                place = Path(parent).as_posix().lower()
+                if not name.lower().startswith("imp") or "cirline/e2a/" in place:
+                    found.setdefault(name.lower(), Path(parent, name))
+        return found
+
+    def find(self, recording: Recording) -> Path:
+        path = self._paths.get(recording.file_name)
+        if path is None:
+            self.missing.setdefault(recording.archive, set()).add(recording.file_name)
+            return self.folder / recording.file_name
+        if recording.form is None:
+            if path.stat().st_size != 4 * RWCP_SAMPLES:
+                raise BSSError(f"{path} should hold {RWCP_SAMPLES} float32 samples; replace it")
+            return path
+        with audio.opened(path) as file:
+            form = file.samplerate, file.channels, round(file.frames / file.samplerate)
+        if form != recording.form:
+            raise BSSError(f"{path}: (rate, channels, seconds) is {form}, not {recording.form}")
+        return path
