@@ -65,7 +65,7 @@ def _field(parameter: inspect.Parameter) -> tuple[Any, Any]:
     return kind, ... if default is parameter.empty else default
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Method:
     function: Callable[..., Any]
     title: str = ""

@@ -15,8 +15,9 @@ from bss_methods.contract import Method
 from bss_methods.errors import BSSError
 from bss_methods.validation import check_known
 
-DEFAULT_METHOD = "iva"
+DEFAULT_METHOD = "mira"
 MODULES = {
+    "mira": "mira",
     "iva": "iva",
     "ozerov_mnmf": "ozerov",
     "ilrma": "ilrma",
@@ -27,6 +28,7 @@ MODULES = {
     "pds_fdica": "masking",
     "pds_iva": "masking",
     "sparse_iva": "masking",
+    "fdica": "fdica",
     "t_ilrma": "ilrma",
     "consistent_ilrma": "ilrma",
     "fastmnmf": "fastmnmf",

@@ -39,6 +39,10 @@ class Stft:
         return self.n_fft // 2 + 1
 
     @property
+    def bin_hz(self) -> float:
+        return self.sample_rate / self.n_fft
+
+    @property
     def n_frames(self) -> int:
         return -(-(self.n_samples + self._lead) // self.hop)
 

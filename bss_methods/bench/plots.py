@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogLocator, MaxNLocator
 
 from bss_methods.bench.results import Results
 from bss_methods.bench.tables import group_title
@@ -77,6 +77,10 @@ def _legend(figure: Figure, lines: dict[str, Any], results: Results) -> None:
 
 def _log_seconds(axis: Any) -> None:
     axis.set(xscale="log", xlabel="Processor time (s)")
+    low, high = axis.dataLim.intervalx
+    if not high > 0:  # nothing here was timed
+        axis.set_xlim(0.1, 10)
+    axis.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,)))
     axis.xaxis.set_major_formatter("{x:g}")
     axis.xaxis.set_minor_formatter("")
 

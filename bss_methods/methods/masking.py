@@ -18,6 +18,7 @@ from bss_methods.validation import Count, Fraction, NonNegative, Positive
 
 Relaxation = Annotated[Positive, Field(lt=2)]
 POSTER_BINS, POSTER_FRAMES = 1025, 158
+OUTLIER_RATIO = 1.6  # or one click could set the maximum in Θ, and leave most bins no weight
 
 poster_method = partial(
     method,
@@ -85,6 +86,7 @@ def sparseness_weights(signals: np.ndarray, eta: float) -> np.ndarray:
     """Θ_η of a (channels, bins, frames) array. The ratio is scaled to a maximum of 1 first."""
     magnitude = np.abs(signals)
     ratio = np.sqrt((magnitude**2).sum(axis=(0, 2))) / (magnitude.sum(axis=(0, 2)) + TINY)
+    ratio = np.minimum(ratio, OUTLIER_RATIO * np.median(ratio))
     excess = np.maximum(ratio / ratio.max() - eta, 0)
     return excess / excess.mean()
 
@@ -121,7 +123,7 @@ def sparse_iva(
     yield from primal_dual(demixer, mask, n_iter, mu, 1 / mu, alpha)
 
 
-@poster_method("HVA", paper="Yatabe and Kitamura, TASLP 2021", n_iter=200)
+@poster_method("HVA", paper="Yatabe and Kitamura, TASLP 2021", n_iter=200, window_seconds=0.256)
 def hva(
     spectrogram: np.ndarray,
     n_iter: int,

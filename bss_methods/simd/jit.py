@@ -15,6 +15,9 @@ from platformdirs import user_cache_path
 
 PACKAGE = Path(__file__).parents[1]
 
+# `reassoc` lets plain sums vectorise. It does not apply to `Lanes`.
+OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
+
 Loop = Callable[..., None]  # takes (first, last, *arrays); see `threads.split`
 inline: Callable[[Callable[..., Any]], Any] = numba.njit(inline="always")
 
@@ -53,7 +56,7 @@ def kernel(factory: Callable[..., Loop]) -> Callable[..., Loop]:
     def build(*sizes: int, **options: bool) -> Loop:
         loop = factory(*sizes, **options)
         loop.__qualname__ = "_".join(map(str, [factory.__name__, *sizes, *options.values()]))
-        compiled = numba.njit(loop, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+        compiled = numba.njit(loop, **OPTIONS)
         folder = cache_folder()
         if folder and Path(inspect.getfile(factory)).parent == PACKAGE / "steps":
             _share_through(folder, compiled)

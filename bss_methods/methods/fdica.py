@@ -1,0 +1,34 @@
+"""Frequency-domain independent component analysis."""
+
+from copy import copy
+
+import numpy as np
+
+from bss_methods.contract import Estimate, Estimates, method
+from bss_methods.steps.demixer import Demixer
+from bss_methods.steps.permutation import align
+from bss_methods.steps.spatial import Rule
+from bss_methods.stft import Stft
+
+
+@method("FDICA", paper="Ono and Miyabe, LVA/ICA 2010; Sawada et al., ISCAS 2007", random=False)
+def fdica(
+    spectrogram: np.ndarray,
+    n_iter: int,
+    rng: np.random.Generator,
+    *,
+    stft: Stft,
+    update: Rule = "ip",
+) -> Estimates:
+    """Laplace ICA in each bin on its own, then alignment of the bins' permutations."""
+    demixer = Demixer(spectrogram, update)
+
+    def aligned() -> Demixer:
+        result = copy(demixer)  # scoring a checkpoint must not change later iterations
+        align(result, stft.bin_hz, merge=True)
+        return result
+
+    for _ in range(n_iter):
+        power = demixer.power()
+        demixer.update(np.reciprocal(np.sqrt(power, out=power), out=power))
+        yield Estimate(lambda: aligned().images(), lambda: aligned().demixing())

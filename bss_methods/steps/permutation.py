@@ -1,0 +1,151 @@
+"""Puts each bin's outputs in one order, from how their powers move in time.
+
+Arrays are plain (bins, sources, frames). In an order (bins, sources), order[i, n] is the output of
+bin i that belongs to source n. Power ratios as the cue are from Sawada et al., ISCAS 2007.
+"""
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from bss_methods.simd import blocks
+from bss_methods.simd.jit import Loop, kernel
+from bss_methods.steps.demixer import Demixer
+from bss_methods.steps.linalg import TINY
+
+NEIGHBOURHOODS = (3, 20, 200)  # decay lengths, in bins
+N_PASSES = 4
+MATCH_WEIGHT = 4.0
+MATCH_BINS, MATCH_OUTPUTS = 1024, 3072  # the lowest bins, which hold the energy and the harmonics
+MATCH_GAP_HZ = 12.0  # closer bins look alike through leakage, whichever source they hold
+
+
+def reordered(values: np.ndarray, order: np.ndarray) -> np.ndarray:
+    return values[np.arange(len(values))[:, None], order]
+
+
+def unchanged_order(values: np.ndarray) -> np.ndarray:
+    return np.tile(np.arange(values.shape[1]), (len(values), 1))
+
+
+def best_orders(scores: np.ndarray) -> np.ndarray:
+    """For each (sources, outputs) matrix, the order with the highest total."""
+    order = (scores - scores.mean(axis=1, keepdims=True)).argmax(axis=2)
+    for i in np.flatnonzero((np.sort(order) != np.arange(order.shape[1])).any(axis=1)):
+        order[i] = linear_sum_assignment(scores[i], maximize=True)[1]
+    return order
+
+
+def standardised(envelopes: np.ndarray) -> np.ndarray:
+    """In place, so that dot products along time are correlations."""
+    envelopes -= envelopes.mean(axis=2, keepdims=True)
+    envelopes /= np.sqrt(np.vecdot(envelopes, envelopes))[:, :, None] + 1e-6
+    return envelopes
+
+
+def activity(power: np.ndarray) -> np.ndarray:
+    """Each output's share of its bin's power, standardised."""
+    shares = standardised(power / (power.sum(axis=1, keepdims=True) + TINY))
+    shares -= shares.mean(axis=1, keepdims=True)
+    return shares
+
+
+def merged_order(features: np.ndarray) -> np.ndarray:
+    """Join neighbouring bands, starting from single bins, the least doubtful joins first."""
+    order, band_of = unchanged_order(features), np.arange(len(features))
+    sums, widths, size = features.copy(), np.ones(len(features)), features.shape[1]
+    while len(sums) > 1:
+        scores = np.vecdot(sums[:-1, :, None], sums[1:, None])
+        joins = best_orders(scores)
+        scores = np.take_along_axis(scores, joins[:, None], axis=2)
+        losses = scores.diagonal(axis1=1, axis2=2)[:, :, None] - scores
+        swaps = (losses + losses.swapaxes(1, 2))[:, *np.triu_indices(size, 1)]
+        certainty = swaps.min(axis=1) / (widths[:-1] * widths[1:])
+        certainty[::2] += 1e-9  # among equals, as in silence, every other pair joins
+        padded = np.pad(certainty, 1, constant_values=-np.inf)
+        (lower,) = np.nonzero((certainty > padded[:-2]) & (certainty >= padded[2:]))
+        turns, stays = unchanged_order(sums), np.ones(len(sums), bool)
+        turns[lower + 1], stays[lower + 1] = joins[lower], False
+        order = reordered(order, turns[band_of])
+        sums[lower] += sums[lower[:, None] + 1, joins[lower]]
+        widths[lower] += widths[lower + 1]
+        sums, widths, band_of = sums[stays], widths[stays], (np.cumsum(stays) - 1)[band_of]
+    return order
+
+
+@kernel
+def neighbour_scores() -> Loop:
+    """Adds each output's products with decaying means over the bins from `first` up to its own."""
+
+    def loop(
+        first: int, last: int, features: np.ndarray, order: np.ndarray, scores: np.ndarray
+    ) -> None:
+        size, n_frames = features.shape[1:]
+        near, middle, far = NEIGHBOURHOODS
+        means = np.zeros((size, 3, n_frames), np.float32)
+        for i in range(first, last, 1 if last > first else -1):
+            for n in range(size):
+                own, a, b, c = features[i, order[i, n]], means[n, 0], means[n, 1], means[n, 2]
+                for m in range(size):
+                    total = np.float32(0)
+                    for j in range(n_frames):
+                        total += (a[j] + b[j] + c[j]) * features[i, m, j]
+                    scores[i, n, m] += total / 2
+                for j in range(n_frames):
+                    a[j] += (own[j] - a[j]) * np.float32(1 / near)
+                    b[j] += (own[j] - b[j]) * np.float32(1 / middle)
+                    c[j] += (own[j] - c[j]) * np.float32(1 / far)
+
+    return loop
+
+
+class Matches:
+    """Lets distant bins vote, by how closely their envelopes match, as a note's harmonics do.
+
+    This still works in a bin that holds one source alone, where power ratios say nothing.
+    """
+
+    def __init__(self, power: np.ndarray, bin_hz: float):
+        size = power.shape[1]
+        power = power[: min(MATCH_BINS, MATCH_OUTPUTS // size)]
+        level = power.mean(axis=2, keepdims=True) + TINY
+        self.loudness = np.sqrt(level / level.sum(axis=1, keepdims=True))
+        envelopes = standardised(np.sqrt(np.sqrt(power / level))).reshape(-1, power.shape[2])
+        self.likeness = envelopes @ envelopes.T
+        np.maximum(self.likeness, 1e-3, out=self.likeness)
+        for _ in range(3):  # the eighth power, so that only close matches count
+            self.likeness *= self.likeness
+        pairs, gap = self.likeness.reshape(len(power), size, -1, size), round(MATCH_GAP_HZ / bin_hz)
+        for i in range(len(power)):
+            pairs[i, :, max(0, i - gap) : i + gap + 1] = 0
+
+    def scores(self, order: np.ndarray) -> np.ndarray:
+        n_bins, size, _ = self.loudness.shape
+        voters = (order[:n_bins, None] == np.arange(size)[:, None]) * self.loudness
+        voters /= voters.sum(axis=(0, 1)) + TINY
+        votes = (self.likeness @ voters.reshape(-1, size)).reshape(n_bins, size, size) + 1e-12
+        return (votes / votes.sum(axis=2, keepdims=True) * self.loudness).swapaxes(1, 2)
+
+
+def refined_order(features: np.ndarray, order: np.ndarray, matches: Matches | None) -> np.ndarray:
+    """Give each bin the order that its neighbours and its matches favour."""
+    for _ in range(N_PASSES):
+        scores = np.zeros((*order.shape, order.shape[1]), np.float32)
+        for span in (0, len(order)), (len(order) - 1, -1):
+            neighbour_scores()(*span, features, order, scores)
+        if matches:
+            scores[: len(matches.loudness)] += MATCH_WEIGHT * matches.scores(order)
+        order = best_orders(scores)
+    return order
+
+
+def align(demixer: Demixer, bin_hz: float, *, merge: bool, match: bool = True) -> None:
+    """Reorder the rows of W: from scratch with `merge`, otherwise from their present order."""
+    matrices = blocks.unpack_complex(demixer.w, demixer.n_bins)
+    gains = np.linalg.norm(np.linalg.inv(matrices @ demixer.whitener), axis=1) ** 2
+    power = np.empty((demixer.n_bins, demixer.n_sources, demixer.n_frames), np.float32)
+    blocks.unpack_into(power, demixer.power())
+    power *= (gains / gains.max(axis=1, keepdims=True)).astype(np.float32)[:, :, None]
+    features = activity(power)
+    order = merged_order(features) if merge else unchanged_order(features)
+    order = refined_order(features, order, Matches(power, bin_hz) if match else None)
+    demixer.set_matrices(reordered(matrices, order))

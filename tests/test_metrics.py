@@ -1,0 +1,85 @@
+import warnings
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from mir_eval.separation import bss_eval_sources
+
+import bss_methods as bss
+from bss_methods import audio
+from tests.helpers import RATE, easy_scene
+
+MIXTURE, REFERENCES = easy_scene()
+
+
+def assert_matches_mir_eval(references, estimates):
+    with warnings.catch_warnings(action="ignore", category=FutureWarning):
+        *ratios, permutation = bss_eval_sources(references, estimates)
+    ours = bss.evaluate(references, estimates)
+    np.testing.assert_allclose([ours.sdr, ours.sir, ours.sar], ratios, atol=0.01)
+    np.testing.assert_array_equal(ours.permutation, permutation)
+
+
+@settings(max_examples=8)
+@given(st.integers(2, 3), st.integers(4000, 30_000), st.floats(-4, -1), st.integers(0, 100))
+def test_it_equals_mir_eval(size, length, log_noise, seed):
+    rng, references = np.random.default_rng(seed), easy_scene(size)[1][:, -length:]
+    mixing = np.eye(size)[rng.permutation(size)] + 0.2 * rng.normal(size=(size, size))
+    noise = 10**log_noise * rng.normal(size=references.shape)
+    assert_matches_mir_eval(references, mixing @ references + noise)
+
+
+def test_it_equals_mir_eval_on_band_limited_sources():
+    pair = REFERENCES, bss.separate(MIXTURE, RATE, "iva", n_iter=10)
+    assert_matches_mir_eval(*(audio.resample(x[:, 9000:40_000], RATE, 44_100) for x in pair))
+
+
+def test_order_and_scale_of_estimates_do_not_matter():
+    mixture, references = easy_scene(3)
+    estimates = references + [[0.1], [0.2], [0.3]] * mixture
+    plain = bss.evaluate(references, estimates)
+    turned = bss.evaluate(references, estimates[[1, 2, 0]] * [[1e-8], [3], [-1e9]])
+    assert turned.permutation.tolist() == [2, 0, 1]
+    for key in "sdr", "sir", "sar", "si_sdr":
+        np.testing.assert_allclose(getattr(turned, key), getattr(plain, key), atol=1e-5)
+
+
+def test_si_sdr():
+    estimates = REFERENCES + 0.3 * MIXTURE
+    targets = (
+        REFERENCES * (np.vecdot(REFERENCES, estimates) / np.vecdot(REFERENCES, REFERENCES))[:, None]
+    )
+    expected = 10 * np.log10((targets**2).sum(axis=1) / ((estimates - targets) ** 2).sum(axis=1))
+    np.testing.assert_allclose(bss.evaluate(REFERENCES, estimates).si_sdr, expected, atol=1e-6)
+
+
+def test_perfect_and_useless_estimates_have_finite_scores():
+    assert bss.evaluate(REFERENCES, REFERENCES).sdr.tolist() == [100, 100]
+    useless = bss.evaluate(REFERENCES, MIXTURE[[0, 0]])
+    assert useless.sar.tolist() == [100, 100]
+    assert abs(useless.sdr.mean()) < 1
+
+
+@pytest.mark.parametrize("lag", [-1, 0, 1000])
+def test_lag(lag):
+    assert bss.evaluate(REFERENCES, np.roll(REFERENCES[::-1], lag, axis=1)).lag.tolist() == [
+        lag,
+        lag,
+    ]
+
+
+@pytest.mark.parametrize(
+    ("references", "estimates", "message"),
+    [
+        (REFERENCES * [[1], [0]], MIXTURE, "reference 2 is silent"),
+        (REFERENCES, MIXTURE * [[0], [1]], "estimate 1 is silent"),
+        (REFERENCES[[0, 0]], MIXTURE, "references 1 and 2 are identical"),
+        (REFERENCES, MIXTURE[:, 1:], "estimates have shape"),
+        (REFERENCES.T, MIXTURE.T, "transpose"),
+        (REFERENCES, MIXTURE * np.nan, "NaN"),
+    ],
+)
+def test_bad_input(references, estimates, message):
+    with pytest.raises(bss.BSSError, match=message):
+        bss.evaluate(references, estimates)

@@ -1,0 +1,50 @@
+"""Our methods against ssspy's, from the same start."""
+
+import numpy as np
+import pytest
+from ssspy.bss.ilrma import TILRMA, GaussILRMA
+from ssspy.bss.iva import PDSIVA, AuxGaussIVA, AuxLaplaceIVA
+
+from bss_methods.methods.masking import threshold_scales
+from bss_methods.steps.demixer import Demixer
+from tests.helpers import final_images, random_spectrogram, relative_error
+from tests.reference import demixing, low_rank
+
+pytestmark = pytest.mark.parametrize("size", [2, 3])
+QUIET = {"scale_restoration": False, "record_loss": False}
+
+
+def at_first_microphone(separated, mixture):
+    return demixing.images(demixing.identity(mixture), separated, mixture)
+
+
+@pytest.mark.parametrize(
+    ("model", "rule"),  # its Gaussian IP2 turns singular here
+    [("laplace", "ip"), ("laplace", "ip2"), ("laplace", "iss"), ("gauss", "ip"), ("gauss", "iss")],
+)
+def test_iva(size, model, rule):
+    peer = AuxLaplaceIVA if model == "laplace" else AuxGaussIVA
+    # Its IP2 reweights between pairs, so the two meet only once both have converged.
+    x, n_iter = random_spectrogram(size, 200), 40 if rule == "ip2" else 10
+    theirs = peer(rule.upper(), **QUIET)(demixing.whiten(x), n_iter=n_iter)
+    ours = final_images("iva", x, n_iter, update=rule, model=model, start="symmetric")
+    assert relative_error(ours, at_first_microphone(theirs, x)) < 1e-3
+
+
+@pytest.mark.parametrize("degrees", [None, 4])
+def test_ilrma(size, degrees):
+    x = random_spectrogram(size)
+    t, v = low_rank.start(x.shape, 2, 0)
+    peer = TILRMA(2, degrees, **QUIET) if degrees else GaussILRMA(2, **QUIET)
+    theirs = peer(demixing.whiten(x), n_iter=10, basis=t, activation=v)
+    name, settings = ("t_ilrma", {"degrees": degrees}) if degrees else ("ilrma", {})
+    ours = final_images(name, x, 10, n_bases=2, update="ip", **settings)
+    assert relative_error(ours, at_first_microphone(theirs, x)) < 2e-3
+
+
+def test_primal_dual_iva(size):
+    x = random_spectrogram(size, 400)
+    unit_norm = demixing.whiten(x) / np.sqrt(x.shape[2])
+    theirs = PDSIVA(relaxation=1.75, **QUIET)(unit_norm, n_iter=30)
+    ours = final_images("pds_iva", x, 30, threshold=1 / threshold_scales(Demixer(x))[1])
+    assert relative_error(ours, at_first_microphone(theirs, x)) < 1e-3
