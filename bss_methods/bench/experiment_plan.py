@@ -1,5 +1,6 @@
 """Lists every run of an experiment, each with a key that covers all that decides its result."""
 
+import difflib
 import zlib
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from bss_methods.bench.store import Record
 from bss_methods.bench.study import Study
 from bss_methods.errors import BSSError
 from bss_methods.limits import MAX_RUNS, check_limit
+from bss_methods.registry import MODULES, plugin_location
 from bss_methods.scenes.sisec import DataRoot
 from bss_methods.validation import check_known
 
@@ -29,6 +31,7 @@ def _runs(
     study: Study, experiment: Experiment, row: Contender, scenes: list[Record], n_seeds: int
 ) -> list[Record]:
     groups = {scene["group"] for scene in scenes}
+    _check_groups(row, groups)
     settings = {group: row.settings(experiment, group, study.config.n_iter) for group in groups}
     runs, harness = [], _harness_digest()
     for scene in scenes:
@@ -52,12 +55,26 @@ def _runs(
     return runs
 
 
+def _check_definitions(study: Study) -> None:
+    """A misspelt name here would leave its settings unused, unnoticed."""
+    for name, definition in study.config.define.methods.items():
+        if not (definition.use or definition.estimates or plugin_location(name)):
+            check_known("method (it has no `use`) under define.methods:", name, MODULES)
+
+
+def _check_groups(row: Contender, groups: set[str]) -> None:
+    for group in row.definition.by_group.keys() - groups - {"speech", "music"}:
+        if near := difflib.get_close_matches(group, groups, n=1, cutoff=0.8):
+            raise BSSError(f"config: {row.family}.by_group.{group}: did you mean {near[0]!r}?")
+
+
 def plan_experiment(study: Study, name: str, root: DataRoot) -> Record:
     config, experiment = study.config, study.config.define.experiments[name]
     names = dict.fromkeys([*(config.methods or experiment.methods), *config.add_methods])
     where = f"method in define.experiments.{name}"
     for gridded in experiment.grids:
         check_known(f"{where}.grids:", gridded, [*experiment.methods, *names])
+    _check_definitions(study)
     rows = [row for method in names for row in contenders(study, experiment, method)]
     if len({row.name for row in rows}) < len(rows):
         raise BSSError(f"config: a grid in experiment {name} lists a value twice")

@@ -1,0 +1,108 @@
+"""From a config file to a plan."""
+
+import pytest
+
+from bss_methods import BSSError
+from bss_methods.bench.experiment_plan import plan_experiment
+from bss_methods.bench.study import load_study
+from bss_methods.registry import MODULES
+from bss_methods.scenes.sisec import DataRoot
+
+CONFIG = """\
+# café
+seeds: 2
+methods: [ilrma_sim]
+angles: [[050, 130]]
+define:
+  methods:
+    ilrma_sim:
+      grid:
+        weight:
+          - 1e-3
+"""
+
+
+@pytest.fixture
+def planned(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def plan(content="", name="table2"):
+        (tmp_path / "config.yaml").write_bytes(
+            content.encode() if isinstance(content, str) else content
+        )
+        return plan_experiment(load_study(), name, DataRoot(tmp_path))
+
+    return plan
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CONFIG,
+        CONFIG.replace("\n", "\r\n").encode("utf-8-sig"),
+        CONFIG.encode("utf-16"),
+        CONFIG.encode("cp1252"),
+        CONFIG.replace("1e-3", "0,001").replace("seeds: 2", "seeds: '2'\n\n"),
+    ],
+)
+def test_a_config_means_what_it_says(planned, content):
+    experiment = planned(content)
+    assert [method["family"] for method in experiment["methods"]] == ["ilrma_sim"]
+    assert {run["settings"]["weight"] for run in experiment["runs"]} == {0.001}
+    assert [scene["recipe"]["angles"] for scene in experiment["scenes"]] == [[50, 130]] * 3
+    assert len(experiment["runs"]) == 6
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("seed: 3", "seed: unknown key; did you mean 'seeds'"),
+        ("seeds: 0", "seeds: .* 1"),
+        ("seeds: 1000000", "seeds: .* 1000"),
+        ("seeds: 2\nseeds: 3", "duplicate key"),
+        ("corpus: real", "corpus: .*'sisec'"),
+        ("format: 2", "later version"),
+        ("methods: [ilrma_altsim]", "did you mean 'ilrma_alt_sim'"),
+        ("methods: []", "methods"),
+        ("a: [", "not valid YAML"),
+        ("define: {rooms: {e2a: {rt_60: 1}}}", "define.rooms.e2a.rt_60: .* 'rt60'"),
+        ("define: {methods: {ilrma: {settings: {bases: 2}}}}", "ilrma: bases: .* 'n_bases'"),
+        ("define: {methods: {ilrma: {by_group: {speach: {n_bases: 2}}}}}", "'speech'"),
+        ("define: {methods: {ilmra: {settings: {n_bases: 2}}}}", "ilmra.* 'ilrma'"),
+        ("define: {experiments: {table2: {baseline: ivaa}}}", "baseline.* 'iva'"),
+        ("define: {experiments: {../x: {scenes: poster, methods: iva}}}", "names a folder"),
+        (
+            "define: {scenes: {table2: [{sources: [male1, male2], angles: [1]}]}}",
+            "table2.0: angles has 1",
+        ),
+        ("define: {scenes: {table2: [{draw: 99999, clips: [a, b], angles: [1, 2]}]}}", "draw"),
+        ("add_methods: [absent.py:f]", "no such Python file"),
+    ],
+)
+def test_mistakes_name_the_key(planned, content, message):
+    with pytest.raises(BSSError, match=message):
+        planned(content)
+
+
+def test_table2_has_the_papers_design(planned):
+    runs = planned()["runs"]
+    assert len(runs) == 9 * (1 + 6 * 10)  # IVA has no randomness
+    assert len({(run["scene"], run["seed"], run["rng_seed"]) for run in runs}) == 90  # paired
+
+
+def test_tuning_is_fair_and_apart_from_what_is_reported(planned):
+    def clips(experiment):
+        return {path for scene in experiment["scenes"] for path in scene["inputs"]}
+
+    tuning = planned(name="tuning")
+    families = [method["family"] for method in tuning["methods"]]
+    assert {families.count(family) for family in families} == {12}
+    for reported in "yardstick", "unseen":
+        developed = clips(tuning) | clips(planned(name="ablation"))
+        assert not developed & clips(planned(name=reported))
+    assert {scene["tuning_clips"] for scene in planned(name="wide")["scenes"]} == {True, False}
+
+
+@pytest.mark.parametrize("name", ["regression", "leaderboard"])
+def test_every_method_is_covered(planned, name):
+    assert set(MODULES) <= {method["name"] for method in planned(name=name)["methods"]}

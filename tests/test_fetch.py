@@ -1,0 +1,109 @@
+"""Fetching, from a server of the test's own on the loopback address."""
+
+import io
+import tarfile
+import threading
+import zipfile
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+
+import numpy as np
+import pytest
+
+from bss_methods import BSSError, audio
+from bss_methods.bench.scene_plan import complete_data_root, plan_scenes
+from bss_methods.bench.study import load_study
+from bss_methods.scenes import sisec
+from bss_methods.scenes.fetch import fetch
+
+NOISE = np.random.default_rng(0).uniform(-0.1, 0.1, (2, 160_000))
+
+
+def zipped(members):
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+LIVE = zipped(
+    {
+        sisec.live_image(f"female{n}").file_name: audio.encode(np.roll(NOISE, n), 16_000, "WAV")
+        for n in range(1, 5)
+    }
+)
+
+
+@pytest.fixture
+def server(tmp_path, monkeypatch):
+    """(the folder served, its address, the paths requested)."""
+    monkeypatch.chdir(tmp_path)
+    (folder := tmp_path / "served").mkdir()
+    requests = []
+
+    class Handler(SimpleHTTPRequestHandler):
+        def log_request(self, *_):
+            requests.append(self.path)
+
+    with HTTPServer(("127.0.0.1", 0), partial(Handler, directory=folder)) as http:
+        threading.Thread(target=partial(http.serve_forever, 0.01), daemon=True).start()
+        yield folder, f"http://127.0.0.1:{http.server_port}", requests
+        http.shutdown()
+
+
+def test_only_what_is_lacking_is_fetched_and_only_once(server, tmp_path, capsys):
+    folder, mirror, requests = server
+    (folder / sisec.SPEECH.name).write_bytes(LIVE)
+    study = load_study(
+        overrides={"corpus": "sisec", "mirror": mirror, "data_root": str(tmp_path / "root")}
+    )
+    with pytest.raises(BSSError, match="lacks dev1_female4_liverec"):
+        complete_data_root(study, [["poster"]], download=False)
+    for _ in range(2):
+        root = complete_data_root(study, [["poster"]], download=True)
+    assert requests == [f"/{sisec.SPEECH.name}"]
+    assert "CC BY-NC-SA" in capsys.readouterr().err
+    assert [scene["reconstructed"] for scene in plan_scenes(study, ["poster"], root)] == [
+        False,
+        False,
+    ]
+
+
+@pytest.mark.parametrize(
+    "content", [None, LIVE[: len(LIVE) // 2], b"<html>Moved</html>"], ids=["dead", "cut", "html"]
+)
+def test_bad_downloads_leave_nothing(server, content, tmp_path):
+    folder, mirror, _ = server
+    if content:
+        (folder / sisec.SPEECH.name).write_bytes(content)
+    with pytest.raises(BSSError, match=r"Put a whole copy of .*dev1.zip at .*root/underdetermined"):
+        fetch(sisec.SPEECH, tmp_path / "root", mirror)
+    assert not list((tmp_path / "root").iterdir())
+
+
+@pytest.mark.parametrize("name", ["../../../escaped.txt", "{tmp}/escaped.txt", "..\\escaped.txt"])
+def test_an_archive_cannot_write_outside(server, name, tmp_path):
+    folder, mirror, _ = server
+    (folder / sisec.SPEECH.name).write_bytes(zipped({name.format(tmp=tmp_path): "x"}))
+    with pytest.raises(BSSError, match="points outside"):
+        fetch(sisec.SPEECH, tmp_path / "root", mirror)
+    assert not list(tmp_path.rglob("*escaped*"))
+
+
+def test_a_users_copy_of_rwcp_is_unpacked_without_links_or_other_rooms(server, tmp_path):
+    (root := tmp_path / "root").mkdir()
+    with tarfile.open(root / sisec.RWCP.name, "w:gz") as archive:
+        for room in "ane", "E2A":
+            member = tarfile.TarInfo(
+                f"RWCP/micarray/MICARRAY/data1/cirline/{room}/imp050/imp050.21"
+            )
+            member.size = 4 * sisec.RWCP_SAMPLES
+            archive.addfile(member, io.BytesIO(bytes(member.size)))
+        link = tarfile.TarInfo(member.name[:-1] + "3")
+        link.type, link.linkname = tarfile.SYMTYPE, str(tmp_path)
+        archive.addfile(link)
+    fetch(sisec.RWCP, root, server[1])
+    found = sisec.DataRoot(root).find(sisec.e2a_responses(50, 2)[0])
+    assert list(root.rglob("imp050.*")) == [found]
+    assert (root / sisec.RWCP.name).exists()
+    assert not server[2]

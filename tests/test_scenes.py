@@ -1,0 +1,131 @@
+import numpy as np
+import pytest
+import scipy.signal
+
+from bss_methods import BSSError, audio
+from bss_methods.scenes import simulation, sisec
+from bss_methods.scenes.catalogue import Catalogue
+from bss_methods.scenes.mixing import convolve, mix, read_responses
+from bss_methods.scenes.scene_list import read_scene_list
+from bss_methods.scenes.schema import Room, Scene
+from tests.helpers import CLIPS, RATE, easy_scene, relative_error
+
+PAIR = {"sources": ["female1", "male1"], "seconds": 2}
+
+
+def mixed(folder, rooms=None, corpus="builtin", **values):
+    catalogue = Catalogue(corpus, CLIPS, sisec.DataRoot(folder), rooms or {})
+    (recipe,) = catalogue.recipes(Scene(**values), folder.joinpath)
+    return mix(recipe)
+
+
+@pytest.mark.parametrize(("number", "angle"), [(1, 50), (2, 130)])
+def test_the_mixer_matches_the_labs(real_data, number, angle):
+    name = f"dev1_female4_src_{number}_E2A_pos050130_mic2123_conv.wav"
+    theirs, _ = audio.read(real_data / "lab-convolved" / name)
+    root, clips = sisec.DataRoot(real_data), [f"female{number}", "male1"]
+    dry = audio.read_at(root.find(sisec.CLIPS[clips[0]]), RATE)[0]
+    responses = read_responses([root.find(file) for file in sisec.e2a_responses(angle, 2)], RATE)
+    ours, theirs = 6 * convolve(dry, responses), theirs[:, : len(dry)]
+    assert relative_error(ours, theirs) < 2e-3
+    image = mixed(real_data, corpus="sisec", sources=clips, room="e2a", angles=[angle, 90]).images[
+        0
+    ]
+    assert relative_error(image / image.std(), theirs / theirs.std()) < 2e-3
+
+
+@pytest.mark.parametrize(
+    ("size", "rt60"), [((4.45, 3.55, 2.5), 0.13), ((6.3, 4.7, 2.8), 0.3), ((4, 7, 2.8), 0.5)]
+)
+def test_simulated_rooms_have_the_rt60_asked_for(size, rt60, tmp_path):
+    scene = mixed(
+        tmp_path, {"r": Room(size=size, rt60=rt60, distance=1)}, **PAIR, room="r", angles=[50, 130]
+    )
+    assert scene.rt60 == pytest.approx(rt60, rel=0.12)
+
+
+def test_below_90_degrees_sound_reaches_microphone_1_first():
+    first, second = simulation.responses(
+        Room(rt60=0.13, spacing=0.2).model_dump_json(), 30, 2, RATE
+    )
+    assert second.argmax() - first.argmax() == 8  # 0.2 m cos 30° / 343 m/s
+
+
+def test_levels_noise_and_any_array(tmp_path):
+    room = Room(rt60=0.13, microphones=[(0, 0, 0), (0.1, 0, 0), (0, 0.1, 0.05)])
+    scene = mixed(tmp_path, {"r": room}, **PAIR, room="r", angles=[0, 200], levels=[0, -6], snr=20)
+    clean = scene.images.sum(axis=0)
+    assert scene.images.shape == (2, 3, 2 * RATE)
+    assert scene.images[0, 0].std() / scene.images[1, 0].std() == pytest.approx(2, rel=0.01)
+    assert clean[0].std() / (scene.mixture - clean).std() == pytest.approx(10, rel=0.02)
+
+
+def test_own_files_of_different_rates_and_lengths(tmp_path):
+    dry, response = easy_scene()[1], np.array([[0, 1, 0, 0.3], [0.5, 0, 0, 0]])
+    audio.write(tmp_path / "a.wav", dry[:1], RATE)
+    audio.write(tmp_path / "b.wav", audio.resample(dry[1:, :40_000], RATE, 44_100), 44_100)
+    audio.write(tmp_path / "h.wav", response, RATE)
+    scene = mixed(tmp_path, sources=["a.wav", "b.wav"], responses=["h.wav", "h.wav"])
+    expected = scipy.signal.fftconvolve(dry[:, None, :40_000], response[None])[..., :40_000]
+    expected *= 0.05 / expected[:, :1].std(axis=2, keepdims=True)
+    assert relative_error(scene.images, expected) < 0.02
+    for n, image in enumerate(scene.images):
+        audio.write(tmp_path / f"{n}.wav", (n + 1) * image, RATE)
+    recorded = mixed(tmp_path, images=["0.wav", "1.wav"])
+    np.testing.assert_allclose(recorded.mixture, scene.images[0] + 2 * scene.images[1], atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [
+        ({"room": "r", "rt60": 0.1}, r"4 x 7 x 2.8 m room can reach 0.11 to 1.01 s"),
+        ({"distance": 9}, "source 1 at .* is outside the room"),
+        ({"room": "rr"}, "unknown room 'rr'; did you mean 'r'"),
+        ({"sources": ["femal1", "male1"]}, "did you mean 'female1'"),
+        ({"sources": ["male1", "silent.wav"], "rt60": 0.13}, "silent.wav is silent"),
+        (
+            {"sources": ["male1", "male1"], "angles": [50, 50], "rt60": 0.13},
+            "1 and 2 are identical",
+        ),
+        ({"corpus": "sisec", "room": "e2a", "angles": [40, 130]}, "measured at"),
+    ],
+)
+def test_bad_scenes(values, message, tmp_path):
+    audio.write(tmp_path / "silent.wav", np.zeros((1, RATE)), RATE)
+    with pytest.raises(BSSError, match=message):
+        mixed(tmp_path, {"r": Room(size=(4, 7, 2.8))}, **PAIR | {"angles": [50, 130]} | values)
+
+
+CLEAN = "name,source1,source2,angle1,angle2,rt60\ncafé,a b.wav,male1,50,130.5,0.25\n"
+SAVED = {
+    "clean": CLEAN.encode(),
+    "excel": (CLEAN.replace("\n", "\r\n")).encode("utf-8-sig"),
+    "windows": CLEAN.encode("cp1252"),
+    "unicode text": CLEAN.replace(",", "\t").encode("utf-16"),
+    "european": "sep=;\nname;source1;source2;angle1;angle2;rt60\ncafé;a b.wav;male1;050;130,5;0,25\n".encode(),
+    "typed": 'Scenes, June\n\n Name , Source 1,SOURCE_2, Angle 1,angle2,RT60,\n,,,\ncafé, "a b.wav" ,male1,50.0,130.5,2.5e-1,\n\n'.encode(),
+}
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_scene_lists_as_people_save_them(form, tmp_path):
+    (tmp_path / "scenes.csv").write_bytes(SAVED[form])
+    expected = Scene(name="café", sources=["a b.wav", "male1"], angles=[50, 130.5], rt60=0.25)
+    assert read_scene_list(tmp_path / "scenes.csv") == [expected]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (CLEAN.replace("rt60", "rt6O"), "did you mean 'rt60'"),
+        (CLEAN.replace("0.25", "0,25"), "line 2: '25' has no column"),
+        (CLEAN.replace("0.25", '"1,250"'), "line 2: rt60: is ambiguous"),
+        (CLEAN.replace(",50,", ",,"), "line 2: angle columns"),
+        (CLEAN.replace("rt60", "angle2"), "appears twice"),
+        ("a,b\n1,2\n", "no header row"),
+    ],
+)
+def test_bad_scene_lists(text, message, tmp_path):
+    (tmp_path / "scenes.csv").write_text(text)
+    with pytest.raises(BSSError, match=message):
+        read_scene_list(tmp_path / "scenes.csv")

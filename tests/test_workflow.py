@@ -1,0 +1,254 @@
+"""Whole runs of the workflow, kept small."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+
+import pandas as pd
+import pytest
+
+from bss_methods import audio
+from bss_methods.bench.launch import TABLE_FILES
+from tests.helpers import RATE, ROOT, cli, run
+
+SMALL = "seeds=2", "n_iter=24", "angles=[[50,130]]"
+STUDY = """\
+seeds: 2
+timeout: 4
+experiments: [my test]
+define:
+  scenes:
+    two:
+      - {name: "room 1,a", group: "<b>", sources: [female1, male1], angles: [50, 130], rt60: 0.13, seconds: 2}
+      - {name: "話者", group: "<b>", sources: [female2, male2], angles: [60, 120], rt60: 0.13, seconds: 2}
+  experiments:
+    my test: {scenes: two, methods: [iva], settings: {n_iter: 10}}
+"""
+
+
+def snakemake(folder, *arguments, cores=2, ok=True, project=ROOT):
+    return run("snakemake", "--cores", cores, "--directory", folder, *arguments, cwd=project, ok=ok)
+
+
+def stamps(folder, pattern="results/**/*"):
+    return {path: path.stat().st_mtime_ns for path in folder.glob(pattern) if path.is_file()}
+
+
+def scores(folder, experiment="my test"):
+    table = pd.read_csv(folder / f"results/builtin/{experiment}/scores.csv")
+    return table.drop(columns=["seconds", "ms_per_iteration"])
+
+
+def copy_project(folder):
+    for name in "bss_methods", "workflow", "profiles", "data/clips", "data/baselines":
+        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in "Snakefile", "config.yaml":
+        shutil.copy(ROOT / name, folder)
+    return folder
+
+
+def edit(path, old, new):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+
+
+@pytest.fixture(scope="module")
+def main_job(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("main job")
+    snakemake(folder, "--config", *SMALL, cores=16)
+    return folder
+
+
+def test_the_main_job_makes_every_file_and_then_rests(main_job):
+    results = main_job / "results/builtin"
+    for experiment in "table2", "sparse_iva":
+        assert all((results / experiment / file).stat().st_size for file in TABLE_FILES)
+        for form in "csv", "md", "tex":
+            assert "Synthetic" in (results / experiment / f"table.{form}").read_text()
+    table = scores(main_job, "table2")
+    assert len(table) == 3 * (1 + 6 * 2) * 2
+    assert set(table["status"]) == {"ok"}
+    assert table.query("method == 'ilrma'")["sdr_improvement"].mean() > 3
+    assert "7.06" in (results / "table2/table.md").read_text()
+    assert (results / "table2/fig2.pdf").exists()
+    assert len(pd.read_csv(results / "verdicts.csv")) == 16
+    assert len(json.loads((results / "table2/provenance.json").read_text())["inputs"]) == 6
+    before = stamps(main_job)
+    assert "Nothing to be done" in snakemake(main_job, "--config", *SMALL)
+    assert stamps(main_job) == before
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
+def test_latex_compiles(main_job, tmp_path):
+    from bss_methods.bench.formats import Table
+
+    awkward = Table("#1", pd.DataFrame({"a_b": ["[x] <b>", "50%_a&b", "*\\{~^$"]})).latex()
+    tables = "".join(path.read_text() for path in main_job.rglob("*.tex")) + awkward
+    preamble = r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}"
+    (tmp_path / "paper.tex").write_text(f"{preamble}\n{tables}\\end{{document}}")
+    done = subprocess.run(
+        ["pdflatex", "-halt-on-error", "paper"], cwd=tmp_path, capture_output=True
+    )
+    assert done.returncode == 0, done.stdout
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not installed")
+def test_the_report_sorts_and_plays_offline(main_job):
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page, faults = browser.new_context(offline=True).new_page(), []
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("requestfailed", lambda request: faults.append(request.url[:80]))
+        page.goto((main_job / "results/builtin/report.html").as_uri())
+        table = page.locator("table").nth(1)
+        table.get_by_text("Speech (dB)").click()
+        column = [float(text) for text in table.locator("td:nth-child(2)").all_inner_texts()]
+        assert len(column) == 7
+        assert column == sorted(column, reverse=True)
+        page.locator("summary").nth(1).click()
+        page.wait_for_function("document.querySelectorAll('audio')[9].duration > 9")
+        page.wait_for_function(
+            "[...document.querySelectorAll('img[src]')].every(i => i.naturalWidth)"
+        )
+        assert not faults
+
+
+def test_an_edit_redoes_exactly_the_runs_that_it_affects(main_job, tmp_path):
+    project, folder = copy_project(tmp_path / "project"), tmp_path / "study"
+    shutil.copytree(main_job / "results", folder / "results")
+
+    def due(*changes):
+        text = snakemake(folder, "--dry-run", "--config", *SMALL, *changes, project=project)
+        return {line.split(" runs of ")[1] for line in text.splitlines() if " runs of " in line}
+
+    edit(project / "bss_methods/steps/nmf.py", '"""1/R."""', '"""Reworded."""  # and a comment')
+    assert due() == set()
+    assert due("define={methods: {ilrma_l1: {settings: {n_bases: 3}}}}") == {"ilrma_l1"}
+    edit(project / "bss_methods/methods/masking.py", "OUTLIER_RATIO = 1.6", "OUTLIER_RATIO = 1.7")
+    edit(project / "bss_methods/steps/mosie_table.py", "128.0", "120.0")
+    assert due() == {"sparse_iva", "ilrma_alt", "ilrma_sim", "ilrma_alt_sim"}
+    shutil.copy(project / "data/clips/male1.flac", project / "data/clips/female3.flac")
+    assert due() == {"sparse_iva", "pds_iva", "ilrma_alt", "ilrma_sim", "ilrma_alt_sim"}
+
+
+def test_plugins_estimates_and_failures(tmp_path):
+    (tmp_path / "config.yaml").write_text(STUDY)
+    cli("run", "mixtures", "--cores", 2, cwd=tmp_path)
+    for path in (tmp_path / "results/builtin/my test/references").iterdir():
+        for n, source in enumerate(audio.read(path)[0][::-1], start=1):
+            audio.write(tmp_path / "matlab" / f"{path.stem}_source{n}.wav", source[1:], RATE)
+    (tmp_path / "helper.py").write_text("LEAK = 0.1\n")
+    (tmp_path / "fine.py").write_text(
+        "import helper\ndef fine(x, rate):\n    return x + helper.LEAK * x[::-1]\n"
+    )
+    (tmp_path / "bad.py").write_text(
+        "import os, time, zlib\n"
+        "FAULTS = dict(raises=lambda x: 1 / 0, nan=lambda x: x * float('nan'), mute=lambda x: 0 * x,\n"
+        "              crash=lambda x: os.abort(), hang=lambda x: time.sleep(999))\n"
+        "def bad(x, rate, seed, fault='raises'):\n"
+        "    return FAULTS[fault](x) if seed == zlib.crc32('話者/1'.encode()) else x\n"
+    )
+    (tmp_path / "more.yaml").write_text(
+        "add_methods: ['=1+1', '50%_a&b', 'alt+sim']\n"
+        "define:\n  methods:\n    '=1+1': {use: fine.py}\n    '50%_a&b': {estimates: matlab}\n"
+        "    alt+sim: {use: bad.py, grid: {fault: [raises, nan, mute, crash, hang]}}\n"
+    )
+    arguments = "run", "--cores", 2, "--configfile", "more.yaml"
+    assert "5 of 28 runs failed" in cli(*arguments, cwd=tmp_path, ok=False)
+    table = scores(tmp_path)
+    failed = table[table["status"] != "ok"].drop_duplicates("method")
+    causes = "ZeroDivisionError", "NaN", "silent", "SIGABRT", "timeout"
+    assert all(cause in status for cause, status in zip(causes, failed["status"], strict=True))
+    assert set(table.query("method == '50%_a&b'")["lag"]) == {-1}
+    assert {"'=1+1", "room 1,a", "話者"} <= {*table["method"], *table["scene"]}
+    statistics = pd.read_csv(tmp_path / "results/builtin/my test/statistics.csv")
+    assert statistics["Failures"].sum() == 5
+    assert set(statistics["Scenes"]) == {2}
+    page = (tmp_path / "results/builtin/report.html").read_text()
+    assert "<td>&lt;b&gt;</td>" in page
+    assert "lag by -1 samples" in page
+
+    before = stamps(tmp_path, "results/*/store/[rf]*/*")
+    (tmp_path / "helper.py").write_text("LEAK = 0.2\n")
+    cli(*arguments, cwd=tmp_path, ok=False)
+    redone = {
+        path for path, _ in stamps(tmp_path, "results/*/store/[rf]*/*").items() - before.items()
+    }
+    assert [json.loads(path.read_text())["method"] for path in redone] == ["=1+1"] * 4
+    assert not scores(tmp_path)["sdr"].equals(table["sdr"])
+    cli("run", "--cores", 2, cwd=tmp_path)
+    assert set(scores(tmp_path)["method"]) == {"iva"}
+
+
+def test_a_killed_run_carries_on_with_the_same_scores_on_other_cores(tmp_path):
+    calm, killed = tmp_path / "calm", tmp_path / "killed"
+    for folder in calm, killed:
+        folder.mkdir()
+        (folder / "config.yaml").write_text(STUDY.replace("[iva]", "[iva, ilrma, fdica]"))
+    command = [sys.executable, "-m", "bss_methods", "run", "--cores", "1"]
+    process = subprocess.Popen(
+        command, cwd=killed, start_new_session=True, stderr=subprocess.DEVNULL
+    )
+    while process.poll() is None and not stamps(killed, "results/*/store/runs/[!.]*"):
+        time.sleep(0.02)
+    os.killpg(process.pid, signal.SIGSTOP)
+    assert "another run is using" in snakemake(killed, ok=False)
+    os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
+    kept = stamps(killed, "results/*/store/runs/[!.]*")
+    snakemake(killed, cores=1)
+    snakemake(calm, cores=16)
+    assert kept.items() <= stamps(killed).items()
+    pd.testing.assert_frame_equal(scores(killed), scores(calm), check_exact=True)
+
+
+def test_a_plugin_that_crashes_on_import(tmp_path):
+    (tmp_path / "mine.py").write_text("import os\nos.abort()\n")
+    text = snakemake(tmp_path, "--config", "methods=[mine.py]", ok=False)
+    assert 'mine.py", line 2' in text
+    assert "planning crashed" in text
+
+
+@pytest.mark.parametrize(
+    ("method", "file", "old", "new"),
+    [
+        ("ilrma_alt", "methods/sparse_ilrma.py", "mosie.target(discount=done / n_iter)", "power"),
+        (
+            "iva",
+            "steps/demixer.py",
+            "self.filter(self.projected_back(), self.x)",
+            "self.filter(self.w, self.x)",
+        ),
+        (
+            "sparse_iva",
+            "methods/masking.py",
+            "return excess / excess.mean()",
+            "return np.ones_like(excess)",
+        ),
+    ],
+    ids=["MOSIE bypassed", "projection back dropped", "flat weights"],
+)
+def test_the_regression_check_catches_planted_faults(method, file, old, new, tmp_path):
+    project = copy_project(tmp_path)
+    edit(project / "bss_methods" / file, old, new)
+    text = snakemake(
+        project, "regression", "--config", f"methods=[{method}]", ok=False, project=project
+    )
+    assert any(
+        line.startswith(f"  {method} on ") and "dropped" in line for line in text.splitlines()
+    ), text
+
+
+def test_the_poster_reproduces(real_data, tmp_path):
+    snakemake(
+        tmp_path, "--config", "corpus=sisec", f"data_root={real_data}", "experiments=[sparse_iva]"
+    )
+    table = pd.read_csv(tmp_path / "results/sisec/sparse_iva/table.csv").iloc[:4]
+    ours, paper = (table[table["From"] == who].iloc[:, 2:8].to_numpy() for who in ("ours", "paper"))
+    assert abs(ours - paper).max() < 0.3
