@@ -15,6 +15,24 @@ regression:
 
 define:
   methods:
+    # The best points of the experiment `tuning` on the real recordings.
+    ozerov_mnmf:
+      by_group:
+        speech: {n_bases: 2, noise_start: 0.3, noise_end: 0.1}
+        music: {n_bases: 2, noise_start: 1.0, noise_end: 0.1}
+    ilrma_alt:
+      by_group:
+        speech: {exponent: 0.5, xi_min: 1.0e-6}
+        music: {exponent: 2.0, xi_min: 0.03}
+    ilrma_sim:
+      by_group:
+        speech: {exponent: 2.0, xi_min: 0.03, weight: 0.01}
+        music: {exponent: 2.0, xi_min: 1.0e-6, weight: 0.01}
+    ilrma_alt_sim:
+      by_group:
+        speech: {exponent: 0.5, xi_min: 0.03, weight: 0.01}
+        music: {exponent: 2.0, xi_min: 0.03, weight: 0.01}
+
     mira_no_merge: {use: mira, title: MIRA without merging, settings: {merge: false}}
     mira_no_match: {use: mira, title: MIRA without matches, settings: {match: false}}
     mira_one_window: {use: mira, title: MIRA with one window, settings: {long_window: false}}

@@ -20,7 +20,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-ROOT, N_ITER, BUDGET = Path(__file__).parents[1], 200, 8.0
+ROOT, N_ITER, BUDGET = Path(__file__).parents[1], 200, 4.0
 CLIPS = "female1", "male1", "female2", "male2", "female4", "male3", "female3", "male4"
 
 
@@ -85,13 +85,11 @@ SIZES = [
 
 
 def cpu_time(function, repeats=1):
-    """The least of several timings, and the result."""
-    times = []
+    """Mean user time, and the result. System time is page faults, which would flatter us."""
+    start = resource.getrusage(resource.RUSAGE_SELF).ru_utime
     for _ in range(repeats):
-        start = time.process_time()
         result = function()
-        times.append(time.process_time() - start)
-    return min(times), result
+    return (resource.getrusage(resource.RUSAGE_SELF).ru_utime - start) / repeats, result
 
 
 def in_own_process(function, *arguments):
@@ -183,7 +181,7 @@ def time_peer(peer, size, path):
     PEERS[peer](x[:, :40, :40].copy(), 1, size.bases)
     one, _ = cpu_time(lambda: PEERS[peer](x, 1, size.bases).shape)
     three, y = cpu_time(lambda: PEERS[peer](x, 3, size.bases))
-    n_iter, seconds = int(min(N_ITER, max(3, 2 * BUDGET / max(three - one, 1e-3)))), three
+    n_iter, seconds = int(min(N_ITER, max(3, 3 * BUDGET / max(three, 1e-3)))), three
     while n_iter > 3:
         try:
             seconds, y = cpu_time(lambda n=n_iter: PEERS[peer](x, n, size.bases))
@@ -253,7 +251,9 @@ def time_scores(path):
         lambda: scorer(pair[1]),
         lambda: bss_eval_sources(*pair),
     ]
-    return [cpu_time(call, 5)[0] for call in calls]
+    for call in calls:
+        call()
+    return [cpu_time(call, n)[0] for call, n in zip(calls, (30, 10, 200, 5), strict=True)]
 
 
 @cache

@@ -106,3 +106,10 @@ def test_tuning_is_fair_and_apart_from_what_is_reported(planned):
 @pytest.mark.parametrize("name", ["regression", "leaderboard"])
 def test_every_method_is_covered(planned, name):
     assert set(MODULES) <= {method["name"] for method in planned(name=name)["methods"]}
+
+
+def test_a_users_setting_beats_the_tuned_ones(planned):
+    runs = planned("methods: ilrma_sim\ndefine: {methods: {ilrma_sim: {settings: {weight: 0.5}}}}")[
+        "runs"
+    ]
+    assert {(run["settings"]["weight"], run["settings"]["exponent"]) for run in runs} == {(0.5, 2)}

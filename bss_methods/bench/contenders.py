@@ -38,8 +38,8 @@ class Contender:
         """Every setting that differs from the default, validated."""
         if self.method is None:
             return {}
-        values = experiment.settings | self.definition.settings
-        values |= self.definition.by_group.get(group, {})
+        values = self.definition.settings | self.definition.by_group.get(group, {})
+        values |= experiment.settings
         values |= ({"n_iter": n_iter} if n_iter else {}) | self.point
         checked = self.method.settings(values, f"config: settings of {self.family}")
         changed = checked.model_dump(mode="json", exclude_defaults=True)

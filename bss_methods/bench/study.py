@@ -34,6 +34,22 @@ def merged(base: Any, changes: Any) -> Any:
     return changes
 
 
+def _at(values: Any, *keys: str) -> dict[str, Any]:
+    for key in keys:
+        values = values.get(key) if isinstance(values, dict) else None
+    return values if isinstance(values, dict) else {}
+
+
+def _overridden(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """As `merged`, and a method's new setting also displaces earlier values for single groups."""
+    for name in _at(changes, "define", "methods"):
+        by_group = _at(base, "define", "methods", name, "by_group")
+        for group in by_group:
+            for key in _at(changes, "define", "methods", name, "settings"):
+                _at(by_group, group).pop(key, None)
+    return dict(merged(base, changes))
+
+
 @dataclass(frozen=True)
 class Study:
     config: Config
@@ -64,6 +80,8 @@ def load_study(
     own = [path for path in [Path("config.yaml").resolve()] if path.exists()]
     values: dict[str, Any] = {}
     for path in dict.fromkeys([PROJECT / "config.yaml", *own, *(files or [])]):
-        values = merged(values, read_config(path))
+        values = _overridden(values, read_config(path))
     folders = [*(path.parent for path in files or []), *filter(None, [launched_in])]
-    return Study(validate(Config, merged(values, overrides), "config"), [Path.cwd(), *folders])
+    return Study(
+        validate(Config, _overridden(values, overrides or {}), "config"), [Path.cwd(), *folders]
+    )

@@ -54,7 +54,7 @@ def ilrma_l1(
     rng: np.random.Generator,
     *,
     n_bases: Bases = 10,
-    weight: NonNegative = 0.01,
+    weight: NonNegative = 0.02,
     update: Rule = "ip",
     start: Start = "symmetric",
 ) -> Estimates:

@@ -5,11 +5,11 @@ from functools import partial
 from typing import Annotated, Literal
 
 import numpy as np
-import scipy.fft
 from pydantic import Field
 
 from bss_methods.contract import Estimates, method
 from bss_methods.simd import blocks
+from bss_methods.steps.cepstrum import harmonic_mask
 from bss_methods.steps.demixer import Demixer
 from bss_methods.steps.linalg import TINY
 from bss_methods.steps.primal_dual import MaskInput, primal_dual, unit_norm_demixer
@@ -137,20 +137,8 @@ def hva(
     """Harmonic vector analysis: a Wiener-like mask from each source's thresholded cepstrum."""
     demixer = unit_norm_demixer(spectrogram)
     floor = 1e-3 * threshold_scales(demixer)[0]
-    n_bins, n_fft = demixer.n_bins, 1 << (demixer.n_bins - 1).bit_length()
-    full_gain_at = 4 * threshold * n_bins  # 2λ, for an unnormalised transform of log power
 
     def mask(z: MaskInput) -> np.ndarray:
-        magnitude = np.sqrt(np.moveaxis(blocks.unpack(z.power(), n_bins), 0, -1))
-        log_power = 2 * np.log(magnitude + floor)
-        mean = log_power.mean(axis=-1, keepdims=True)
-        cepstrum = scipy.fft.rfft(log_power - mean, n_fft)
-        gain = np.minimum(np.abs(cepstrum) / full_gain_at, 1)
-        for _ in range(n_shrink):
-            gain = 0.5 - 0.5 * np.cos(math.pi * gain)
-        enhanced = scipy.fft.irfft(cepstrum * gain, n_fft)[..., :n_bins] + mean
-        enhanced -= enhanced.max(axis=0)
-        enhanced -= np.log(np.exp(enhanced).sum(axis=0))
-        return demixer.pack(np.exp(enhanced / demixer.n_sources).swapaxes(1, 2))
+        return harmonic_mask(z.power(), demixer.n_bins, floor, threshold, n_shrink)
 
     yield from primal_dual(demixer, mask, n_iter, mu, 1 / mu, alpha)

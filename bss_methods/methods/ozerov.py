@@ -19,8 +19,8 @@ def ozerov_mnmf(
     rng: np.random.Generator,
     *,
     n_bases: Bases = 2,
-    noise_start: Positive = 1.0,
-    noise_end: Positive = 0.03,
+    noise_start: Positive = 0.3,
+    noise_end: Positive = 0.1,
 ) -> Estimates:
     """EM on the whitened mixture, with the noise variance annealed geometrically."""
     whitened = Demixer(spectrogram)
