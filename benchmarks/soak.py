@@ -1,4 +1,4 @@
-"""Tries to break the product: `python -m benchmarks.soak [PART ...]`. It fails if anything breaks."""
+"""Tries to break the product, and fails if it can: `python -m benchmarks.soak [PART ...]`."""
 
 import argparse
 import os
@@ -29,8 +29,11 @@ experiments: [soak]
 job_seconds: {job_seconds}
 define:
   scenes:
-    some: [{{draw: {scenes}, clips: [female1, female2, male1, male2], angles: [30, 60, 90, 120, 150],
-            each: {{rt60: 0.13, seconds: {seconds}}}}}]
+    some:
+      - draw: {scenes}
+        clips: [female1, female2, male1, male2]
+        angles: [30, 60, 90, 120, 150]
+        each: {{rt60: 0.13, seconds: {seconds}}}
   experiments:
     soak: {{scenes: some, methods: [{methods}], settings: {{n_iter: {n_iter}}}, curve_points: 2}}
 """
@@ -76,7 +79,10 @@ def long_runs(folder):
         mixture_of(speech * (np.arange(4 * RATE) // RATE != [[1], [2]]), rng, taps=1),
     ]
     faults = [found for x in mixtures for m in BLIND if (found := fault(x, RATE, m, n_iter=2000))]
-    tried = f"{len(BLIND)} methods for 2,000 iterations on speech, music, bass alone, nearly coincident sources, and an instantaneous mixture with digital silence"
+    tried = (
+        f"{len(BLIND)} methods for 2,000 iterations on speech, music, bass alone, nearly "
+        "coincident sources, and an instantaneous mixture with digital silence"
+    )
     report(tried, f"{len(faults)} NaNs or crashes {faults or ''}", not faults)
 
 
@@ -107,7 +113,10 @@ def random_scenes(folder, count=1024):
         faults += filter(
             None, [fault(mixture * 10 ** rng.uniform(-8, 8), rate, method, **settings)]
         )
-    tried = f"{count} random scenes over all methods and updates: 2 to 8 channels, gaps, clipping, offsets, other rates, any gain"
+    tried = (
+        f"{count} random scenes over all methods and updates: 2 to 8 channels, gaps, "
+        "clipping, offsets, other rates, any gain"
+    )
     report(tried, f"{len(faults)} NaNs or crashes {faults or ''}", not faults)
 
 
@@ -236,7 +245,11 @@ def limits(folder):
 
 
 def scale(folder):
-    measure = "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); u = resource.getrusage(resource.RUSAGE_CHILDREN); print(f'{u.ru_utime:.1f} s, {u.ru_maxrss / 1024:.0f} MB')"
+    measure = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
+        "u = resource.getrusage(resource.RUSAGE_CHILDREN); "
+        "print(f'{u.ru_utime:.1f} s, {u.ru_maxrss / 1024:.0f} MB')"
+    )
 
     def cost(*arguments, cwd):
         status, text, _ = call(*arguments, cwd=cwd, prefix=[sys.executable, "-c", measure])

@@ -57,7 +57,7 @@ def evaluate(
     estimates: Annotated[list[Path], typer.Option("--estimate", "-e", help="Repeat as needed.")],
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
-    """Score estimates against references: a file for each source, or one with a channel for each."""
+    """Score estimates against references: a file, or a channel, for each source."""
     from bss_methods.commands.evaluate import evaluate_files
 
     evaluate_files(references, estimates, as_json)

@@ -38,7 +38,7 @@ def choose_stft(method: Method, settings: RunSettings, rate: float, n_samples: i
 
 
 def without_offset(mixture: np.ndarray) -> tuple[np.ndarray, float]:
-    """The mixture as float32 with a peak near 1 and no DC offset, and the factor that undoes that."""
+    """The mixture as float32 with a peak near 1 and no DC offset, and its former scale."""
     scale = 2.0 ** math.frexp(signals.peak(mixture))[1]
     scaled = np.empty(mixture.shape, np.float32)
     for channel, out in zip(mixture, scaled, strict=True):

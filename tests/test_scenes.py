@@ -102,8 +102,10 @@ SAVED = {
     "excel": (CLEAN.replace("\n", "\r\n")).encode("utf-8-sig"),
     "windows": CLEAN.encode("cp1252"),
     "unicode text": CLEAN.replace(",", "\t").encode("utf-16"),
-    "european": "sep=;\nname;source1;source2;angle1;angle2;rt60\ncafé;a b.wav;male1;050;130,5;0,25\n".encode(),
-    "typed": 'Scenes, June\n\n Name , Source 1,SOURCE_2, Angle 1,angle2,RT60,\n,,,\ncafé, "a b.wav" ,male1,50.0,130.5,2.5e-1,\n\n'.encode(),
+    "european": "sep=;\nname;source1;source2;angle1;angle2;rt60\n"
+    "café;a b.wav;male1;050;130,5;0,25\n".encode(),
+    "typed": "Scenes, June\n\n Name , Source 1,SOURCE_2, Angle 1,angle2,RT60,\n,,,\n"
+    'café, "a b.wav" ,male1,50.0,130.5,2.5e-1,\n\n'.encode(),
 }
 
 

@@ -23,8 +23,9 @@ experiments: [my test]
 define:
   scenes:
     two:
-      - {name: "room 1,a", group: "<b>", sources: [female1, male1], angles: [50, 130], rt60: 0.13, seconds: 2}
-      - {name: "話者", group: "<b>", sources: [female2, male2], angles: [60, 120], rt60: 0.13, seconds: 2}
+      - &first {name: "room 1,a", group: "<b>", sources: [female1, male1], angles: [50, 130],
+                rt60: 0.13, seconds: 2}
+      - {<<: *first, name: "話者", sources: [female2, male2]}
   experiments:
     my test: {scenes: two, methods: [iva], settings: {n_iter: 10}}
 """
@@ -149,7 +150,7 @@ def test_plugins_estimates_and_failures(tmp_path):
     )
     (tmp_path / "bad.py").write_text(
         "import os, time, zlib\n"
-        "FAULTS = dict(raises=lambda x: 1 / 0, nan=lambda x: x * float('nan'), mute=lambda x: 0 * x,\n"
+        "FAULTS = dict(raises=lambda x: 1 / 0, nan=lambda x: x * 1e999 * 0, mute=lambda x: 0*x,\n"
         "              crash=lambda x: os.abort(), hang=lambda x: time.sleep(999))\n"
         "def bad(x, rate, seed, fault='raises'):\n"
         "    return FAULTS[fault](x) if seed == zlib.crc32('話者/1'.encode()) else x\n"

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator
 from functools import cache
 from importlib.machinery import PathFinder
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -58,13 +59,15 @@ def _used(statements: list[ast.stmt], names: frozenset[str]) -> list[ast.stmt]:
     return [definitions[name] for name in sorted(found)]
 
 
-def _files_of(module: str, folders: list[str]) -> Iterator[Path]:
+def _files_of(module: str, folders: list[str], absolute: bool) -> Iterator[Path]:
     """The files that importing a dotted name runs, found without running them."""
-    for part in module.split("."):
+    for depth, part in enumerate(module.split(".")):
         specification = PathFinder.find_spec(part, folders)
+        if absolute and not depth and not specification and part != "__main__":
+            specification = find_spec(part)  # editable installs can bring their own finder
         if specification is None:
             return
-        if specification.origin:
+        if specification.has_location and specification.origin:
             yield Path(specification.origin)
             is_package = specification.submodule_search_locations is not None
             folders = [str(Path(specification.origin).parent)] if is_package else []
@@ -81,10 +84,12 @@ def _imports(path: Path, statements: list[ast.stmt], search: list[str]) -> Itera
             names = frozenset(alias.name for alias in node.names)
             modules = [f"{node.module or ''}.{name}".lstrip(".") for name in names]
             folders = [str(path.parents[node.level - 1])] if node.level else search
+        elif isinstance(node, ast.Call) and ast.unparse(node.func).endswith("import_module"):
+            modules = [str(name.value) for name in node.args[:1] if isinstance(name, ast.Constant)]
         for module in modules:
             if folders is search and module.split(".")[0] in sys.stdlib_module_names:
                 continue
-            for file in _files_of(module, folders):
+            for file in _files_of(module, folders, folders is search):
                 ours = PACKAGE in path.parents
                 if not ours or (PACKAGE in file.parents and file.name != "__init__.py"):
                     yield file, None if file.stem in (names or ()) else names

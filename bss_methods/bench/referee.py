@@ -1,6 +1,7 @@
 """The job that has mir_eval re-score each method's typical and worst run."""
 
 from collections.abc import Iterator
+from itertools import chain, groupby
 
 import numpy as np
 
@@ -31,16 +32,24 @@ def disagreement(example: Record) -> float:
     return float(np.abs(ours - theirs).max())
 
 
+def _plugin(run: Record) -> str:
+    """The file of a user's method; empty for any other."""
+    return str(run.get("use", "")).rpartition(":")[0]
+
+
 def check_examples(spec: Record, store: Store) -> None:
     (experiment,) = spec["experiments"]
     runs = [run for _, run in chosen_runs(experiment, store)]
     pending = [run for run in runs if not store.example(run["key"]).exists()]
-    pending.sort(key=lambda run: run["scene"])
+    pending.sort(key=lambda run: (_plugin(run), run["scene"]))
     task, log = "bss_methods.bench.examples:make_example", store.results / "logs" / "referee.log"
-    examples = isolated(task, pending, store, spec["timeout"] + 300, log)
+    examples = chain.from_iterable(  # plug-ins may have helpers of the same name
+        isolated(task, list(together), store, spec["timeout"] + 300, log)
+        for _, together in groupby(pending, _plugin)
+    )
     for run, example in zip(pending, examples, strict=True):
         example = {"status": example.cause} if isinstance(example, Lost) else example
-        if example["status"] != "ok" and ":" not in run.get("use", ""):
+        if example["status"] != "ok" and not _plugin(run):
             raise BSSError(f"cannot repeat {run['method']} on {run['scene']}: {example['status']}")
         write_json(store.example(run["key"]), example)
     for run in runs:
@@ -50,5 +59,5 @@ def check_examples(spec: Record, store: Store) -> None:
         if (gap := disagreement(example)) > TOLERANCE_DB:
             raise BSSError(f"our scores and mir_eval's differ by {gap:.3f} dB for {where}")
         gap = np.abs(np.subtract(example["sdr"], store.load_run(run["key"])["sdr"])).max()
-        if gap > 0.5 and ":" not in run.get("use", ""):
+        if gap > 0.5 and not _plugin(run):
             raise BSSError(f"{where} is {gap:.2f} dB from its stored score; rerun with --forceall")

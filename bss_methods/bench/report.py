@@ -27,7 +27,7 @@ CAPTIONS = {
 
 def _cases(results: Results, store: Store, media: dict[str, int], budget: float) -> list[Record]:
     """`media` numbers each distinct file, so that the page holds a scene's sounds once."""
-    cases = []
+    cases: list[Record] = []
     for kind, run in chosen_runs(results.experiment, store):
         example, stored = read_json(store.example(run["key"])), store.load_run(run["key"])
         case = {"kind": kind, "run": run, "title": results.titles[run["method"]], "clips": []}

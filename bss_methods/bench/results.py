@@ -121,4 +121,4 @@ class Results:
             ),
             self.experiment["note"],
         ]
-        return " ".join(filter(None, sentences))
+        return " ".join(str(sentence) for sentence in sentences if sentence)

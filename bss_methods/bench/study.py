@@ -59,7 +59,8 @@ class Study:
         """The path in the first folder that has it, or else in the working folder."""
         relative = Path(name.replace("\\", "/")).expanduser()
         candidates = [folder / relative for folder in (*first, *self.folders)]
-        return Path(os.path.abspath(next(filter(Path.exists, candidates), candidates[0])))
+        found = next((path for path in candidates if path.exists()), candidates[0])
+        return Path(os.path.abspath(found))
 
     def locate_or_shipped(self, name: str) -> Path:
         """The user's file, or else the one of that name that comes with the package."""

@@ -113,8 +113,8 @@ def _configured_plugins() -> list[tuple[str, dict[str, Any]]]:
 
 def check_methods(name: str | None, values: dict[str, Any], timeout: float) -> None:
     plugins, n_failed = [(name, values)] if name else _configured_plugins(), 0
-    results = isolated(f"{__name__}:examine", plugins, None, timeout)
-    for (use, _), result in zip(plugins, results, strict=True):
+    for use, settings in plugins:
+        (result,) = isolated(f"{__name__}:examine", [(use, settings)], None, timeout)
         findings = [("FAIL", result.cause)] if isinstance(result, Lost) else result
         print(use, *(f"  {mark:4}  {text}" for mark, text in findings), sep="\n")
         n_failed += any(mark == "FAIL" for mark, _ in findings)

@@ -1,7 +1,7 @@
 """`bss separate`."""
 
 import sys
-from collections import Counter
+from collections import Counter, deque
 from pathlib import Path
 from typing import Any
 
@@ -36,8 +36,8 @@ def _separate(
     steps, total = iterate(method, settings, mixture, rate, seed), settings.n_iter
     with about(file):
         try:
-            *_, last = tqdm(steps, file.name, total if method.iterative else 1, False, disable=None)
-            return last.sources()
+            shown = tqdm(steps, file.name, total if method.iterative else 1, False, disable=None)
+            return deque(shown, maxlen=1)[0].sources()
         except Exception as error:
             raise BSSError(describe_failure(error)) from error
 

@@ -68,7 +68,7 @@ def mask(title: str = "", **traits: Any) -> Callable[[Function], Method]:
 
 
 def source_model(title: str = "", **traits: Any) -> Callable[[Function], Method]:
-    """`function(power)` gives weights, or inverse variances, for the (sources, bins, frames) |y|²."""
+    """`function(power)` gives weights (inverse variances) for (sources, bins, frames) |y|²."""
 
     def decorate(function: Function) -> Method:
         def loop(

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import combinations, cycle, islice
 from pathlib import Path
+from typing import Any
 
 from bss_methods.errors import BSSError, about
 from bss_methods.limits import MAX_SCENES
@@ -44,7 +45,7 @@ class Catalogue:
             return self.data_root.find(sisec.CLIPS[name])
         return self.builtin_clips / f"{name}.flac"
 
-    def _placed(self, scene: Scene, angles: list[float], locate: Locate) -> dict[str, object]:
+    def _placed(self, scene: Scene, angles: list[float], locate: Locate) -> dict[str, Any]:
         if scene.images:
             return {"sources": [locate(name) for name in scene.images]}
         measured = scene.room if self.corpus == "sisec" and scene.room in ("e2a", "live") else None

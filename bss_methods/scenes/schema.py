@@ -68,8 +68,9 @@ class Scene(Checked):
             raise ValueError(f"a scene needs at least 2 sources, got {n_sources}")
         if not self.angles and (self.room or self.room_changes or self.n_microphones):
             raise ValueError("room, rt60, spacing, distance and n_microphones need angles")
-        lists = [("responses", self.responses), ("levels", self.levels)]
-        for key, values in [*lists, *(("angles", angles) for angles in self.angles)]:
+        lists: list[tuple[str, list]] = [("responses", self.responses), ("levels", self.levels)]
+        lists += [("angles", angles) for angles in self.angles]
+        for key, values in lists:
             if (values or key == "angles") and len(values) != n_sources:
                 raise ValueError(f"{key} has {len(values)} entries for {n_sources} sources")
         return self

@@ -31,7 +31,7 @@ BEARLIN = Archive(
     "professional-dev1.zip",
     f"{SISEC_SITE}/professional/dev1.zip",
     r"bearlin-roads__.*\.(wav|txt)$",
-    "SiSEC stems of Bearlin's 'Roads': for scientific research, with credit. See the file with them.",
+    "SiSEC stems of Bearlin's 'Roads': for scientific research, with credit.",
 )
 ULTIMATE = Archive(
     "professional-dev2.zip",

@@ -1,4 +1,4 @@
-"""HVA's mask (Yatabe and Kitamura, TASLP 2021), computed a few frames at a time to stay in cache."""
+"""HVA's mask (Yatabe and Kitamura, TASLP 2021), a few frames at a time to stay in cache."""
 
 import numpy as np
 import scipy.fft

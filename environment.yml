@@ -1,0 +1,11 @@
+# micromamba create -f environment.yml. Snakemake is not on conda-forge, so packages come from pip.
+name: bss-methods
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.11
+  - pip
+  - pip:
+      - -r requirements.txt
+      - -e .
