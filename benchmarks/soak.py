@@ -90,7 +90,7 @@ def random_scenes(folder, count=1024):
     bank, faults = clips(*(path.stem for path in sorted(CLIPS.iterdir())), seconds=10), []
     for seed in range(count):
         rng, method = np.random.default_rng(seed), BLIND[seed % len(BLIND)]
-        size, length = rng.choice([2, 2, 2, 3, 3, 4, 8]), rng.integers(RATE, 3 * RATE)
+        size, length = rng.choice([2, 2, 2, 3, 3, 4, 8]), rng.integers(35_000, 3 * RATE)
         dry = bank[rng.choice(len(bank), size, replace=False), rng.integers(6 * RATE) :][:, :length]
         mixture = mixture_of(dry, rng, rng.choice([3, 100, 4000]), rng.choice([0, 0.5, 0.9]))
         mixture *= 10 ** rng.uniform(-1, 0, (size, 1)) / np.abs(mixture).max()
