@@ -1,5 +1,6 @@
 """The `bss` command. Each command imports its work only when it runs, so that help is instant."""
 
+import io
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -124,6 +125,8 @@ def data(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for names that the terminal lacks
     try:
         app(prog_name="bss")
     except (BSSError, OSError) as error:

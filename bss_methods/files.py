@@ -51,7 +51,7 @@ def read_text(path: Path) -> str:
     best = from_bytes(content, threshold=1.0, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
     if best is None:
         raise BSSError(f"{path} is not text; save it as UTF-8")
-    return str(best)
+    return str(best).replace("\N{NO-BREAK SPACE}", " ")
 
 
 def file_stem(name: str) -> str:

@@ -113,3 +113,10 @@ def test_a_users_setting_beats_the_tuned_ones(planned):
         "runs"
     ]
     assert {(run["settings"]["weight"], run["settings"]["exponent"]) for run in runs} == {(0.5, 2)}
+
+
+def test_letter_case_does_not_split_a_group(planned, tmp_path):
+    rows = "Speech,male1,male2,50,90\nspeech,male1,male3,50,90"
+    (tmp_path / "list.csv").write_text(f"group,source1,source2,angle1,angle2\n{rows}")
+    scenes = planned("define: {experiments: {table2: {scenes: list.csv}}}")["scenes"]
+    assert [scene["group"] for scene in scenes] == ["speech", "speech"]

@@ -100,6 +100,10 @@ CLEAN = "name,source1,source2,angle1,angle2,rt60\ncafé,a b.wav,male1,50,130.5,0
 SAVED = {
     "clean": CLEAN.encode(),
     "excel": (CLEAN.replace("\n", "\r\n")).encode("utf-8-sig"),
+    "remarks": CLEAN.replace("rt60", "rt60,Notes")
+    .replace("25", "25,redo")
+    .replace(" ", "\xa0")
+    .encode(),
     "windows": CLEAN.encode("cp1252"),
     "unicode text": CLEAN.replace(",", "\t").encode("utf-16"),
     "european": "sep=;\nname;source1;source2;angle1;angle2;rt60\n"

@@ -160,6 +160,9 @@ def spread(results: Results) -> Figure:
         rows = runs["scene"].map(scenes.index) + 0.7 * ((index + 0.5) / len(shown) - 0.5)
         look = {"marker": "osD^"[index // len(COLOURS)], "color": _style(index)["color"], "ls": ""}
         (marks[method],) = axis.plot(runs["sdr_improvement"], rows, ms=2.5, alpha=0.8, **look)
+    for row in range(0, len(scenes), 2):
+        axis.axhspan(row - 0.5, row + 0.5, color="0.95", zorder=0)
+    axis.grid(False, axis="y")
     axis.set_yticks(range(len(scenes)), [name[:50] for name in scenes])
     axis.set(xlabel=IMPROVEMENT, ylim=(len(scenes) - 0.5, -0.5))
     _legend(figure, marks, results)

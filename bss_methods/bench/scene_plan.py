@@ -45,7 +45,10 @@ def _scenes(study: Study, name: str) -> Iterator[tuple[Scene, list[Path]]]:
 def _recipes(study: Study, sets: list[str], root: sisec.DataRoot) -> list[Recipe]:
     catalogue = Catalogue(study.config.corpus, CLIPS, root, study.config.define.rooms)
     recipes: list[Recipe] = []
+    spellings = {"speech": "speech", "music": "music"}  # letter case does not split a group
     for scene, folders in (found for name in sets for found in _scenes(study, name)):
+        group = spellings.setdefault(scene.group.casefold(), scene.group)
+        scene = scene.model_copy(update={"group": group})
         recipes += catalogue.recipes(scene, partial(study.locate, first=folders))
         check_limit("scenes in an experiment", len(recipes), MAX_SCENES)
     for name, count in Counter(file_stem(recipe.name).casefold() for recipe in recipes).items():

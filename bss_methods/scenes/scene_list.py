@@ -12,6 +12,7 @@ from bss_methods.scenes.schema import Scene
 from bss_methods.validation import check_known, validate
 
 NUMBERED = ("source", "image", "response", "angle", "level")
+REMARKS = ["note", "notes", "remark", "remarks", "comment", "comments", "description"]
 PLAIN = [key for key in Scene.model_fields if key.removesuffix("s") not in NUMBERED]
 
 
@@ -51,12 +52,12 @@ def _values(header: list[str], cells: list[str], where: str) -> dict[str, Any]:
             raise BSSError(f"{where}: {kind} columns must be filled from {kind}1 up, with no gap")
         if numbers:
             values[kind + "s"] = [values.pop(f"{kind}{number}") for number in numbers]
-    return values
+    return {key: value for key, value in values.items() if key not in REMARKS}
 
 
 def read_scene_list(path: Path) -> list[Scene]:
     header, rows = _table(path)
-    known = PLAIN + [f"{kind}{n}" for n in range(1, len(header) + 1) for kind in NUMBERED]
+    known = PLAIN + REMARKS + [f"{kind}{n}" for n in range(1, len(header) + 1) for kind in NUMBERED]
     for column in filter(None, header):
         check_known(f"column in {path}:", column, known)
         if header.count(column) > 1:

@@ -1,17 +1,23 @@
 """Scenes and rooms as a config or a CSV describes them."""
 
+import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from bss_methods.limits import MAX_CHANNELS, MAX_SAMPLE_RATE, MAX_SCENES
 from bss_methods.validation import Checked, Count, Integer, Number, Positive
 
 Corpus = Literal["builtin", "sisec"]
 Point = tuple[Number, Number, Number]
-Name = Annotated[str, Field(min_length=1, max_length=200)]
 Decibels = Annotated[Number, Field(ge=-80, le=120)]
 Channels = Annotated[Integer, Field(ge=2, le=MAX_CHANNELS)]
+
+
+def _printable(name: str) -> str:
+    if re.search(r"[\x00-\x1f]", name):
+        raise ValueError("holds a tab, a line break or another control character")
+    return name
 
 
 def _as_sets(angles: Any) -> Any:
@@ -19,6 +25,7 @@ def _as_sets(angles: Any) -> Any:
     return [angles] if is_one_set else angles
 
 
+Name = Annotated[str, Field(min_length=1, max_length=200), AfterValidator(_printable)]
 AngleSets = Annotated[list[list[Number]], BeforeValidator(_as_sets)]
 
 
