@@ -100,7 +100,11 @@ class Method:
             name: (common[name].rebuild_annotation(), getattr(self, name))
             for name in ("n_iter", "window")
         }
-        fields |= {name: _field(p) for name, p in self.parameters.items() if name not in SUPPLIED}
+        for name, parameter in self.parameters.items():
+            if name not in SUPPLIED and not (
+                name in common and parameter.default is parameter.empty
+            ):
+                fields[name] = _field(parameter)
         return create_model(self.name, __base__=RunSettings, **fields)
 
     def settings(self, values: dict[str, Any], where: str = "") -> RunSettings:

@@ -103,7 +103,9 @@ def iterate(
     def call(*inputs: Any) -> Any:
         return method.function(*inputs, **{name: offered[name] for name in method.parameters})
 
-    stft = offered["stft"] = choose_stft(method, settings, sample_rate, shape[1])
+    offered["n_sources"] = shape[0]
+    if method.iterative or "stft" in method.parameters:  # others may have a `window` of their own
+        stft = offered["stft"] = choose_stft(method, settings, sample_rate, shape[1])
     if not method.iterative:
         result = call(mixture[order].astype(float), sample_rate)
         yield Step(partial(_checked_sources, result, shape))

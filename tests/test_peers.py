@@ -1,13 +1,24 @@
-"""Our methods against ssspy's, from the same start."""
+"""Our methods against the peers', from the same start."""
 
 import numpy as np
+import pyroomacoustics as pra
 import pytest
+from ssspy.bss.fdica import AuxLaplaceFDICA
+from ssspy.bss.hva import HVA
 from ssspy.bss.ilrma import TILRMA, GaussILRMA
 from ssspy.bss.iva import PDSIVA, AuxGaussIVA, AuxLaplaceIVA
 
 from bss_methods.methods.masking import threshold_scales
 from bss_methods.steps.demixer import Demixer
-from tests.helpers import final_images, random_spectrogram, relative_error
+from bss_methods.stft import Stft
+from tests.helpers import (
+    RATE,
+    easy_scene,
+    final_images,
+    improvement,
+    random_spectrogram,
+    relative_error,
+)
 from tests.reference import demixing, low_rank
 
 pytestmark = pytest.mark.parametrize("size", [2, 3])
@@ -48,3 +59,27 @@ def test_primal_dual_iva(size):
     theirs = PDSIVA(relaxation=1.75, **QUIET)(unit_norm, n_iter=30)
     ours = final_images("pds_iva", x, 30, threshold=1 / threshold_scales(Demixer(x))[1])
     assert relative_error(ours, at_first_microphone(theirs, x)) < 1e-3
+
+
+@pytest.mark.parametrize("name", ["fdica", "hva", "fastmnmf"])
+def test_methods_that_differ_in_detail_separate_as_well(size, name, monkeypatch):
+    mixture, references = easy_scene(size)
+    stft = Stft(1024, 512, "hann", RATE, mixture.shape[1])
+    x = stft.forward(mixture)
+    whitened, settings = demixing.whiten(x), {}
+    if name == "fdica":
+        theirs = at_first_microphone(AuxLaplaceFDICA(**QUIET)(whitened, n_iter=40), x)
+        settings = {"stft": stft}
+    elif name == "hva":
+        theirs = at_first_microphone(HVA(**QUIET)(whitened / np.sqrt(x.shape[2]), n_iter=40), x)
+    else:
+        starts, settings = list(low_rank.start(x.shape, 2, 0)), {"n_bases": 2}
+        monkeypatch.setattr(np.random, "rand", lambda *shape: starts.pop().reshape(shape))
+        images = pra.bss.fastmnmf2(whitened.T, n_iter=40, n_components=2, mic_index="all")
+        colour = demixing.paths(demixing.identity(x), whitened, x)[:, :, 0]
+        theirs = np.einsum("mi,mjin->nij", colour, images)
+    ours, theirs = (
+        improvement(references, stft.inverse(y), mixture)
+        for y in (final_images(name, x, 40, **settings), theirs)
+    )
+    assert ours > theirs - 0.3

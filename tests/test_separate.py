@@ -200,3 +200,21 @@ def test_a_mask_or_a_source_model_is_a_whole_method():
     ours = separate(MIXTURE, "iva", model="gauss", update="ip", start="symmetric", n_iter=20)
     assert relative_error(separate(MIXTURE, laplace, exponent=1, n_iter=20), ours) < 1e-2
     assert improvement(REFERENCES, separate(MIXTURE, groups, n_iter=400), MIXTURE) > 8
+
+
+def test_a_function_gets_the_arguments_that_it_names():
+    seen = []
+
+    @bss.source_model()
+    def counting(power, rng, n_iter, state, stft):
+        state["calls"] = state.get("calls", 0) + 1
+        seen.append((state["calls"], n_iter, stft.sample_rate, rng.random() < 1))
+        return np.ones((1, 1, 1))
+
+    def plain(mixture, rate, n_iter, n_sources, seed, window=512):
+        seen.append((n_iter, n_sources, seed, window))
+        return mixture
+
+    bss.separate(MIXTURE, RATE, counting, n_iter=2)
+    bss.separate(MIXTURE, RATE, plain, seed=7)
+    assert seen == [(1, 2, RATE, True), (2, 2, RATE, True), (200, 2, 7, 512)]

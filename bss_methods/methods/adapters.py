@@ -19,7 +19,7 @@ Function = Callable[..., np.ndarray]
 
 def _bind(function: Function, **available: Any) -> Callable[[np.ndarray], np.ndarray]:
     """Fix a function's settings, and check that its result fits its argument."""
-    wanted, available["state"] = inspect.signature(function).parameters, {}
+    wanted = inspect.signature(function).parameters
     settings = {name: value for name, value in available.items() if name in wanted}
 
     def call(values: np.ndarray) -> np.ndarray:
@@ -37,7 +37,8 @@ def _bind(function: Function, **available: Any) -> Callable[[np.ndarray], np.nda
 
 def _named_after(function: Function, loop: Callable[..., Estimates]) -> dict[str, Any]:
     loop.__name__, loop.__doc__ = function.__name__, function.__doc__
-    return {"extra_parameters": own_parameters(function, 1)}
+    parameters = own_parameters(function, 1).items()
+    return {"extra_parameters": {k: p for k, p in parameters if k not in ("rng", "n_iter")}}
 
 
 def mask(title: str = "", **traits: Any) -> Callable[[Function], Method]:
@@ -53,7 +54,10 @@ def mask(title: str = "", **traits: Any) -> Callable[[Function], Method]:
             alpha: Relaxation = 1.75,
             **settings: Any,
         ) -> Estimates:
-            demixer, call = unit_norm_demixer(spectrogram), _bind(function, **settings, rng=rng)
+            demixer, call = (
+                unit_norm_demixer(spectrogram),
+                _bind(function, **settings, rng=rng, n_iter=n_iter),
+            )
 
             def packed(z: MaskInput) -> np.ndarray:
                 # The empty top band is not quite zero, so that a mask may divide by |z|.
@@ -79,7 +83,10 @@ def source_model(title: str = "", **traits: Any) -> Callable[[Function], Method]
             update: Rule = "ip",
             **settings: Any,
         ) -> Estimates:
-            demixer, call = Demixer(spectrogram, update), _bind(function, **settings, rng=rng)
+            demixer, call = (
+                Demixer(spectrogram, update),
+                _bind(function, **settings, rng=rng, n_iter=n_iter),
+            )
             for _ in range(n_iter):
                 power = demixer.unpack(demixer.power())
                 power[:, demixer.n_bins :] = NOISE

@@ -1,0 +1,41 @@
+"""The share of the processor's peak rate that ILRMA reaches."""
+
+from benchmarks.measuring import cpu_time, header, in_own_process, row
+
+
+def time_arithmetic():
+    """ILRMA's useful GFLOP/s, and that of a loop of nothing but independent multiply-adds."""
+    import numpy as np
+
+    from bss_methods.registry import find_method
+    from bss_methods.simd import blocks
+    from bss_methods.simd.jit import kernel
+    from bss_methods.simd.views import real_vector, reals
+    from tests.helpers import random_spectrogram
+
+    @kernel
+    def multiply_adds():
+        def loop(first, last, values):
+            sums, factor, term = real_vector(12), reals(values)[0], reals(values)[1]
+            for k in range(12):
+                sums[k] = reals(values)[k]
+            for _ in range(first, last):
+                for k in range(12):
+                    sums[k] = sums[k] * factor + term
+            for k in range(12):
+                reals(values)[k] = sums[k]
+
+        return loop
+
+    peak = 1e8 * 12 * 32 / cpu_time(lambda: multiply_adds()(0, 10**8, blocks.zeros(12)), 3)[0]
+    steps = find_method("ilrma")(random_spectrogram(2, 2049, 160), 1000, np.random.default_rng(0))
+    seconds, _ = cpu_time(lambda: [next(steps) for _ in range(100)], 5)
+    # For each source, bin and frame: T V three times and four sums over 10 bases, 7 for the
+    # elementwise terms, 18 for |y|², and 15 for the covariances.
+    return 100 * 2 * 2049 * 160 * (7 * 2 * 10 + 7 + 18 + 15) / seconds / 1e9, peak / 1e9
+
+
+def arithmetic(folder):
+    reached, peak = in_own_process(time_arithmetic)
+    header("ILRMA, GFLOP/s", "one core's measured float32 peak", "share")
+    row(f"{reached:.0f}", f"{peak:.0f}", f"**{reached / peak:.0%}**")
