@@ -101,9 +101,8 @@ class Method:
             for name in ("n_iter", "window")
         }
         for name, parameter in self.parameters.items():
-            if name not in SUPPLIED and not (
-                name in common and parameter.default is parameter.empty
-            ):
+            wants_common = name in common and parameter.default is parameter.empty
+            if name not in SUPPLIED and not wants_common:
                 fields[name] = _field(parameter)
         return create_model(self.name, __base__=RunSettings, **fields)
 

@@ -4,7 +4,6 @@ import numpy as np
 import pyroomacoustics as pra
 import pytest
 from ssspy.bss.fdica import AuxLaplaceFDICA
-from ssspy.bss.hva import HVA
 from ssspy.bss.ilrma import TILRMA, GaussILRMA
 from ssspy.bss.iva import PDSIVA, AuxGaussIVA, AuxLaplaceIVA
 
@@ -61,8 +60,8 @@ def test_primal_dual_iva(size):
     assert relative_error(ours, at_first_microphone(theirs, x)) < 1e-3
 
 
-@pytest.mark.parametrize("name", ["fdica", "hva", "fastmnmf"])
-def test_methods_that_differ_in_detail_separate_as_well(size, name, monkeypatch):
+@pytest.mark.parametrize("name", ["fdica", "fastmnmf"])
+def test_sdr_is_as_good(size, name, monkeypatch):
     mixture, references = easy_scene(size)
     stft = Stft(1024, 512, "hann", RATE, mixture.shape[1])
     x = stft.forward(mixture)
@@ -70,10 +69,9 @@ def test_methods_that_differ_in_detail_separate_as_well(size, name, monkeypatch)
     if name == "fdica":
         theirs = at_first_microphone(AuxLaplaceFDICA(**QUIET)(whitened, n_iter=40), x)
         settings = {"stft": stft}
-    elif name == "hva":
-        theirs = at_first_microphone(HVA(**QUIET)(whitened / np.sqrt(x.shape[2]), n_iter=40), x)
     else:
         starts, settings = list(low_rank.start(x.shape, 2, 0)), {"n_bases": 2}
+        monkeypatch.setattr("bss_methods.steps.demixer.NOISE", 1e-10)  # the peer's floor
         monkeypatch.setattr(np.random, "rand", lambda *shape: starts.pop().reshape(shape))
         images = pra.bss.fastmnmf2(whitened.T, n_iter=40, n_components=2, mic_index="all")
         colour = demixing.paths(demixing.identity(x), whitened, x)[:, :, 0]

@@ -54,10 +54,8 @@ def mask(title: str = "", **traits: Any) -> Callable[[Function], Method]:
             alpha: Relaxation = 1.75,
             **settings: Any,
         ) -> Estimates:
-            demixer, call = (
-                unit_norm_demixer(spectrogram),
-                _bind(function, **settings, rng=rng, n_iter=n_iter),
-            )
+            demixer = unit_norm_demixer(spectrogram)
+            call = _bind(function, **settings, rng=rng, n_iter=n_iter)
 
             def packed(z: MaskInput) -> np.ndarray:
                 # The empty top band is not quite zero, so that a mask may divide by |z|.
@@ -83,10 +81,8 @@ def source_model(title: str = "", **traits: Any) -> Callable[[Function], Method]
             update: Rule = "ip",
             **settings: Any,
         ) -> Estimates:
-            demixer, call = (
-                Demixer(spectrogram, update),
-                _bind(function, **settings, rng=rng, n_iter=n_iter),
-            )
+            demixer = Demixer(spectrogram, update)
+            call = _bind(function, **settings, rng=rng, n_iter=n_iter)
             for _ in range(n_iter):
                 power = demixer.unpack(demixer.power())
                 power[:, demixer.n_bins :] = NOISE

@@ -35,9 +35,9 @@ def fastmnmf(
 
     for _ in range(n_iter):
         power = demixer.power()
-        for update_factor in model.update_basis, model.update_activation:
-            demixer.run(joint_diagonal.source_terms, gains, model.variance(), power, upper, lower)
-            update_factor(upper, lower)
+        demixer.run(joint_diagonal.source_terms, gains, model.variance(), power, upper, lower)
+        model.update_basis(upper, lower)
+        model.update_activation(upper, lower)  # from the same terms, as in pyroomacoustics
         variance = model.variance()
         demixer.run(joint_diagonal.gain_sums, gains, variance, power, gain_sums)
         scale_by_root(gains, *np.einsum("bkmnl,bl->kmn", gain_sums, demixer.occupied))

@@ -130,7 +130,7 @@ def hva(
     rng: np.random.Generator,
     *,
     threshold: Positive = 0.08,
-    n_shrink: Count = 3,
+    n_shrink: Annotated[Count, Field(le=10)] = 3,
     mu: Positive = 1.0,
     alpha: Relaxation = 1.0,
 ) -> Estimates:

@@ -18,7 +18,7 @@ PACKAGE = Path(__file__).parents[1]
 # `reassoc` lets plain sums vectorise. It does not apply to `Lanes`.
 OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
 
-Loop = Callable[..., None]  # takes (first, last, *arrays); see `threads.split`
+Loop = Callable[..., None]  # most take (first, last, *arrays); see `threads.split`
 inline: Callable[[Callable[..., Any]], Any] = numba.njit(inline="always")
 
 

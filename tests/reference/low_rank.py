@@ -92,8 +92,9 @@ def fastmnmf(mixture, n_iter, n_bases, seed, leakage=0.05):
 
     for _ in range(n_iter):
         p = power(q, x)
-        t *= np.sqrt(np.divide(*(term @ v.mT for term in terms(p))))
-        v *= np.sqrt(np.divide(*(t.mT @ term for term in terms(p))))
+        upper, lower = terms(p)
+        t *= np.sqrt(upper @ v.mT / (lower @ v.mT))
+        v *= np.sqrt(t.mT @ upper / (t.mT @ lower))
         sums = (
             np.einsum("nij,mij->nm", t @ v, term) for term in (p / variance() ** 2, 1 / variance())
         )
