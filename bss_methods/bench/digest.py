@@ -3,6 +3,7 @@
 import ast
 import hashlib
 import json
+import re
 import sys
 from collections.abc import Iterator
 from functools import cache
@@ -15,6 +16,7 @@ from bss_methods.files import sha256
 
 PACKAGE = Path(__file__).parents[1]
 Import = tuple[Path, frozenset[str] | None]  # a file, and the names wanted from it if not all
+CALLS_BY_NAME = re.compile(rb"\b(separate|learn_demixing|find_method)\b")  # any method of ours
 file_digest = cache(sha256)
 
 
@@ -116,8 +118,6 @@ def code_parts(path: Path, function: str | None = None) -> frozenset[tuple[Path,
         if (file, wanted) in seen:
             continue
         seen.add((file, wanted))
-        if file == PACKAGE / "registry.py":  # it imports methods by name
-            pending += [(module, None) for module in PACKAGE.glob("methods/*.py")]
         installed = {"site-packages", "dist-packages"} & set(file.parts) and file != path
         if file.suffix != ".py" or (installed and PACKAGE not in file.parents):
             parts.add((file, f"{file.name} {file.stat().st_mtime_ns}"))  # changes with each upgrade
@@ -125,6 +125,8 @@ def code_parts(path: Path, function: str | None = None) -> frozenset[tuple[Path,
             text, imports = _summary(file, wanted, tuple(search))
             parts.add((file, text))
             pending += imports
+            if PACKAGE not in file.parents and CALLS_BY_NAME.search(file.read_bytes()):
+                pending += [(module, None) for module in PACKAGE.glob("methods/*.py")]
     return frozenset(parts)
 
 
