@@ -5,6 +5,7 @@ delays. With L Lᵀ the Gram matrix of those delays and c their products with th
 energy is |L⁻¹c|². L is computed once for each set of references. Scores are clipped to ±100 dB.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -24,7 +25,7 @@ LIMIT_DB = 100.0
 VARIANT = f"BSS Eval v3 (bss_eval_sources, {TAPS} taps)"
 BLOCK, STRIDE = 4096, 4096 - TAPS  # correlations are summed over blocks that fit in cache
 CHUNK = 16  # blocks transformed at a time
-LOADING = 1e-12  # keeps the Gram matrix of band-limited references positive definite
+LOADINGS = 1e-15, 4e-15, 1e-13, 1e-11, 1e-8
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,15 @@ def _unit_energy(values: np.ndarray, noun: str) -> np.ndarray:
 
 
 def _cholesky(gram: np.ndarray) -> np.ndarray:
-    return scipy.linalg.cholesky(gram.T, lower=True, overwrite_a=True, check_finite=False)
+    """Of a matrix in any shape, with the least loading that band-limited references need."""
+    size = math.isqrt(gram.size)
+    for loading in LOADINGS:
+        matrix = gram.copy().reshape(size, size)
+        matrix.flat[:: size + 1] += loading
+        factor, failed = scipy.linalg.lapack.dpotrf(matrix.T, lower=1, clean=0, overwrite_a=1)
+        if not failed:
+            return np.asarray(factor)
+    raise BSSError("the references are filtered copies of each other")
 
 
 def _explained(factor: np.ndarray, products: np.ndarray) -> np.ndarray:
@@ -95,11 +104,10 @@ class Scorer:
         products = self._correlate(self._references)
         signals.check_distinct(products[:, :, 0], "reference")
         both_ways = np.concatenate([products[:, :, :0:-1], products.swapaxes(0, 1)], axis=2)
-        both_ways[range(size), range(size), TAPS - 1] += LOADING
         toeplitz = sliding_window_view(both_ways[:, :, ::-1], TAPS, axis=2)[:, :, ::-1]
-        self._joint = _cholesky(toeplitz.transpose(0, 2, 1, 3).reshape(size * TAPS, -1).copy())
+        self._joint = _cholesky(toeplitz.transpose(0, 2, 1, 3))
         self._own = [np.asfortranarray(self._joint[:TAPS, :TAPS])]
-        self._own += [_cholesky(toeplitz[k, k].copy()) for k in range(1, size)]
+        self._own += [_cholesky(toeplitz[k, k]) for k in range(1, size)]
 
     def _correlate(self, padded: np.ndarray) -> np.ndarray:
         """Σ_t reference[t] signal[t + delay], as (signals, references, delays)."""

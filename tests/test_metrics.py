@@ -8,7 +8,13 @@ from mir_eval.separation import bss_eval_sources
 
 import bss_methods as bss
 from bss_methods import audio
-from tests.helpers import RATE, easy_scene
+from bss_methods.bench import examples, referee
+from bss_methods.bench.store import Store, write_json
+from bss_methods.scenes import sisec
+from bss_methods.scenes.catalogue import Catalogue
+from bss_methods.scenes.mixing import mix
+from bss_methods.scenes.schema import Scene
+from tests.helpers import CLIPS, RATE, easy_scene
 
 MIXTURE, REFERENCES = easy_scene()
 
@@ -33,6 +39,25 @@ def test_it_equals_mir_eval(size, length, log_noise, seed):
 def test_it_equals_mir_eval_on_band_limited_sources():
     pair = REFERENCES, bss.separate(MIXTURE, RATE, "iva", n_iter=10)
     assert_matches_mir_eval(*(audio.resample(x[:, 9000:40_000], RATE, 44_100) for x in pair))
+
+
+@pytest.mark.parametrize("angles", [[10, 150], [90, 30]])
+def test_it_equals_mir_eval_on_nearly_singular_recordings(real_data, angles):
+    catalogue = Catalogue("sisec", CLIPS, sisec.DataRoot(real_data), {})
+    described = Scene(sources=["male2", "male3"], room="e2a", angles=angles)
+    scene = mix(next(catalogue.recipes(described, real_data.joinpath)))
+    estimates = bss.separate(scene.mixture.astype(float), RATE, n_iter=30)
+    assert examples.disagreement(scene.images[:, 0].astype(float), estimates) < 0.003
+
+
+def test_the_referee_notices_a_wrong_scorer(monkeypatch, tmp_path):
+    monkeypatch.setattr("bss_methods.metrics.LOADINGS", [1e-3])
+    gap = examples.disagreement(REFERENCES, REFERENCES + 0.1 * MIXTURE)
+    store, run = Store(tmp_path), {"key": "k", "family": "iva", "method": "iva", "scene": "s"}
+    store.save_run("k", {"status": "ok", "sdr": [1], "unprocessed": {"sdr": [0]}})
+    write_json(store.example("k"), {"status": "ok", "sdr": [1], "gap": gap})
+    with pytest.raises(bss.BSSError, match="mir_eval's differ"):
+        referee.check_examples({"experiments": [{"runs": [run]}], "timeout": 1}, store)
 
 
 def test_order_and_scale_of_estimates_do_not_matter():

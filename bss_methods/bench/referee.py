@@ -10,7 +10,6 @@ from bss_methods.bench.store import Record, Store, read_json, write_json
 from bss_methods.errors import BSSError
 
 TOLERANCE_DB = 0.01
-ROUNDING_ABOVE_DB = 60  # errors this small are rounding, in either scorer
 
 
 def chosen_runs(experiment: Record, store: Store) -> Iterator[tuple[str, Record]]:
@@ -25,11 +24,6 @@ def chosen_runs(experiment: Record, store: Store) -> Iterator[tuple[str, Record]
         yield "typical", runs[len(runs) // 2][1]
         if len(runs) > 1:
             yield "worst", runs[0][1]
-
-
-def disagreement(example: Record) -> float:
-    ours, theirs = np.minimum([example["ours"], example["mir_eval"]], ROUNDING_ABOVE_DB)
-    return float(np.abs(ours - theirs).max())
 
 
 def _plugin(run: Record) -> str:
@@ -56,7 +50,7 @@ def check_examples(spec: Record, store: Store) -> None:
         example, where = read_json(store.example(run["key"])), f"{run['method']} on {run['scene']}"
         if example["status"] != "ok":
             continue  # the report says that this plug-in could not be repeated
-        if (gap := disagreement(example)) > TOLERANCE_DB:
+        if (gap := example["gap"]) > TOLERANCE_DB:
             raise BSSError(f"our scores and mir_eval's differ by {gap:.3f} dB for {where}")
         gap = np.abs(np.subtract(example["sdr"], store.load_run(run["key"])["sdr"])).max()
         if gap > 0.5 and not _plugin(run):

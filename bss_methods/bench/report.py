@@ -9,7 +9,7 @@ from jinja2 import Environment, StrictUndefined
 
 from bss_methods.bench import tables
 from bss_methods.bench.formats import Table
-from bss_methods.bench.referee import chosen_runs, disagreement
+from bss_methods.bench.referee import chosen_runs
 from bss_methods.bench.results import Results
 from bss_methods.bench.store import Record, Store, read_json
 from bss_methods.bench.verdicts import verdict_table
@@ -35,7 +35,7 @@ def _cases(results: Results, store: Store, media: dict[str, int], budget: float)
         if example["status"] != "ok":
             cases[-1]["remark"] = f"The run could not be repeated: {example['status']}"
             continue
-        cases[-1]["gap"] = disagreement(example)
+        cases[-1]["gap"] = example["gap"]
         if not np.allclose(example["sdr"], stored["sdr"], atol=0.05):
             cases[-1]["remark"] = "Repeated with the same seed, this run gave another result."
         budget -= sum(len(f) for clip in example["clips"] for f in clip.values() if f not in media)
