@@ -37,7 +37,7 @@ PEERS = {
     "ssspy IVA IP2": lambda x, n, _: AuxLaplaceIVA("IP2", **QUIET)(x, n_iter=n),
     "ssspy IVA ISS": lambda x, n, _: AuxLaplaceIVA("ISS", **QUIET)(x, n_iter=n),
     "ssspy ILRMA ISS": lambda x, n, k: _ssspy_nmf(GaussILRMA(k, "ISS", **QUIET), x, n, k),
-    "ssspy t-ILRMA": lambda x, n, k: _ssspy_nmf(TILRMA(k, 100, **QUIET), x, n, k),
+    "ssspy t-ILRMA": lambda x, n, k: _ssspy_nmf(TILRMA(k, 1000, **QUIET), x, n, k),
     "ssspy FDICA": lambda x, n, _: AuxLaplaceFDICA(**QUIET)(x, n_iter=n),
     "ssspy PDSIVA": lambda x, n, _: PDSIVA(relaxation=1.75, **QUIET)(_unit_norm(x), n_iter=n),
     "ssspy HVA": lambda x, n, _: HVA(**QUIET)(_unit_norm(x), n_iter=n),

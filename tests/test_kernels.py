@@ -17,6 +17,7 @@ from bss_methods.steps import mosie, permutation
 from bss_methods.steps.demixer import Demixer
 from bss_methods.steps.mosie_table import table
 from bss_methods.steps.primal_dual import log_det_prox
+from bss_methods.stft import Stft
 from tests.helpers import final_images, random_spectrogram, relative_error
 from tests.reference import demixing, low_rank, ozerov, poster
 
@@ -54,6 +55,15 @@ def test_ilrma_family(size, n_bases, name, settings, as_printed):
     assert relative_error(ours, low_rank.ilrma(x, 6, n_bases, 0, **as_printed, **postfilter)) < 2e-3
     if name != "ilrma":  # the comparison would notice a variant that did nothing
         assert relative_error(ours, low_rank.ilrma(x, 6, n_bases, 0)) > 1e-2
+
+
+def test_consistent_ilrma():
+    x, stft = random_spectrogram(2, 33, 70), Stft(64, 16, "hann", 16_000, 67 * 16)
+    expected = low_rank.ilrma(x, 6, 2, 0, projection=lambda y: stft.forward(stft.inverse(y)))
+    assert (
+        relative_error(final_images("consistent_ilrma", x, 6, n_bases=2, stft=stft), expected)
+        < 2e-3
+    )
 
 
 @pytest.mark.parametrize("size", SIZES)

@@ -31,7 +31,7 @@ def _cell(value: Any, column: str) -> str:
     if pd.isna(value):
         return ""
     if isinstance(value, float):
-        return f"{value:.2g}" if column.startswith("p ") else f"{value:.2f}"
+        return f"{value:.2g}" if column.startswith("p ") else f"{value:z.2f}"
     return " ".join(str(value).split())
 
 

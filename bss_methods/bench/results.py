@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bss_methods.bench.store import Record, Store
-from bss_methods.metrics import VARIANT
+from bss_methods.metrics import TAPS, VARIANT
 
 METRICS = ["sdr", "sir", "sar", "si_sdr"]
 RUN = ["method", "scene", "group", "seed"]
@@ -102,8 +102,8 @@ class Results:
         rebuilt = ", ".join(scene["name"] for scene in scenes if scene["reconstructed"])
         simulated = sum(bool(scene["recipe"]["room"]) for scene in scenes)
         tuning = sum(scene["tuning_clips"] for scene in scenes)
-        failed, late = self.runs["failed"].sum(), self.scores.dropna(subset="lag")
-        late = late[~late["lag"].between(0, 511)].drop_duplicates("method")
+        failed = self.runs["failed"].sum()
+        lags = self.scores.groupby("method")["lag"].median().dropna()  # a poor run's lag is noise
         microphones = {run["settings"].get("ref_mic", 0) + 1 for run, _ in self.records}
         sentences = [
             self.is_synthetic and "Synthetic corpus: synthesised speech and music.",
@@ -116,8 +116,9 @@ class Results:
             tuning and f"{tuning} scenes use tuning clips; scores.csv marks them.",
             failed and f"{failed} failed runs count as the unprocessed mixture.",
             *(
-                f"Estimates of {method} lag by {lag} samples, which the metric counts as error."
-                for method, lag in zip(late["method"], late["lag"], strict=True)
+                f"Estimates of {method} lag by {lag:.0f} samples, which the metric counts as error."
+                for method, lag in lags.items()
+                if not 0 <= lag < TAPS
             ),
             self.experiment["note"],
         ]

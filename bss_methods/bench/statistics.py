@@ -15,7 +15,7 @@ class Interval(NamedTuple):
     high: float
 
     def bounds(self) -> str:
-        return "" if np.isnan(self.low) else f"[{self.low:.2f}, {self.high:.2f}]"
+        return "" if np.isnan(self.low) else f"[{self.low:z.2f}, {self.high:z.2f}]"
 
 
 def mean_interval(sample: ArrayLike) -> Interval:

@@ -75,7 +75,7 @@ def t_ilrma(
     rng: np.random.Generator,
     *,
     n_bases: Bases = 10,
-    degrees: Positive = 100.0,
+    degrees: Positive = 1000.0,
     update: Rule = "ip",
     start: Start = "symmetric",
 ) -> Estimates:
