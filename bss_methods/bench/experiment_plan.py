@@ -96,7 +96,6 @@ def plan_experiment(study: Study, name: str, root: DataRoot) -> Record:
         "title": experiment.title or name,
         "corpus": config.corpus,
         "baseline": baseline.name,
-        "n_seeds": n_seeds,
         "scenes": scenes,
         "methods": [
             {

@@ -110,7 +110,7 @@ class Results:
             simulated and f"{simulated} of the rooms are simulated.",
             f"{VARIANT}, against each source's image at microphone "
             f"{' or '.join(map(str, sorted(microphones)))}.",
-            f"Scenes: {len(scenes)}. Seeds: {self.experiment['n_seeds']}.",
+            f"Scenes: {len(scenes)}. Seeds: {self.runs['seed'].nunique()}.",
             "Intervals are 95%, over scenes.",
             rebuilt and f"Measured on reconstructed source images: {rebuilt}.",
             tuning and f"{tuning} scenes use tuning clips; scores.csv marks them.",

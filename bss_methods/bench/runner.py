@@ -120,7 +120,7 @@ def perform(run: Record, store: Store) -> tuple[Record, np.ndarray | None]:
         "permutation": scores.permutation.tolist(),
         "lag": scores.lag.tolist() if is_outside else None,
         "seconds": seconds,
-        "ms_per_iteration": 1000 * np.diff(times).mean() if len(times) > 1 else None,
+        "ms_per_iteration": 1000 * np.quantile(np.diff(times), 0.1) if len(times) > 1 else None,
         "curve": [*curve, [len(times), seconds, scores.sdr.mean()]],
     }
     return record, sources

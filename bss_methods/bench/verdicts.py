@@ -88,7 +88,7 @@ def _yatabe(results: Results) -> Iterator[Claim]:
     verdict = (YES if gain.mean > 3.3 - POSTER_DB else NO) if own_data else judge_gain(gain, 3.3)
     yield "Sparse IVA beats IVA (dB)", 3.3, gain, verdict
     cost = mean_interval(times["sparse_iva"] / times["pds_iva"])
-    verdict = YES if cost.mean <= 1.2 + COST_MARGIN else NO if cost.low > 1.2 else OPEN
+    verdict = YES if abs(cost.mean - 1.2) <= COST_MARGIN else NO if cost.low > 1.2 else OPEN
     yield "Sparse IVA costs 1.2 times IVA (ratio)", 1.2, cost, verdict
 
 

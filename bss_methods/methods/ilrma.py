@@ -6,7 +6,7 @@ import numpy as np
 
 from bss_methods.contract import Estimates, method
 from bss_methods.simd.blocks import Blocks
-from bss_methods.steps.demixer import NOISE, Demixer
+from bss_methods.steps.demixer import NOISE, Demixer, Weights
 from bss_methods.steps.nmf import LowRankModel
 from bss_methods.steps.spatial import Rule
 from bss_methods.steps.whitening import Start
@@ -14,7 +14,7 @@ from bss_methods.stft import Stft
 from bss_methods.validation import Bases, NonNegative, Positive
 
 MITSUI = "Mitsui et al., ICASSP 2017"
-Fit = Callable[[LowRankModel, Blocks, int], Blocks]  # (model, |y|², iteration from 1) -> weights
+Fit = Callable[[LowRankModel, Blocks, int], Weights]  # takes |y|², and the iteration from 1
 
 
 def ilrma_loop(
@@ -27,10 +27,10 @@ def ilrma_loop(
         yield demixer.estimate()
 
 
-def fit_low_rank(model: LowRankModel, power: Blocks, iteration: int) -> Blocks:
+def fit_low_rank(model: LowRankModel, power: Blocks, iteration: int) -> Weights:
     model.update_basis(power)  # Mitsui's equation 14
     model.update_activation(power)  # equation 15
-    return model.weights()
+    return model.fill_weights
 
 
 @method("ILRMA", paper="Kitamura et al., TASLP 2016")
@@ -60,10 +60,10 @@ def ilrma_l1(
 ) -> Estimates:
     """ILRMA with the penalty λ|V|₁, where λ is `weight` times the number of bins."""
 
-    def fit(model: LowRankModel, power: Blocks, iteration: int) -> Blocks:
+    def fit(model: LowRankModel, power: Blocks, iteration: int) -> Weights:
         model.update_basis(power)
         model.update_activation(power, l1=weight * model.n_bins)
-        return model.weights()
+        return model.fill_weights
 
     yield from ilrma_loop(Demixer(spectrogram, update, start), n_bases, n_iter, rng, fit)
 
@@ -85,7 +85,7 @@ def t_ilrma(
         """(ν + 2) P R / (ν R + 2 P), which takes the place of P."""
         return power / (degrees / (degrees + 2) + 2 / (degrees + 2) * power * model.weights())
 
-    def fit(model: LowRankModel, power: Blocks, iteration: int) -> Blocks:
+    def fit(model: LowRankModel, power: Blocks, iteration: int) -> Weights:
         model.update_basis(target(model, power))
         model.update_activation(target(model, power))
         return (degrees + 2) / (degrees * model.variance() + 2 * power)
@@ -107,7 +107,7 @@ def consistent_ilrma(
     """ILRMA fitted to the spectrograms of the separated waveforms."""
     demixer = Demixer(spectrogram, update, start)
 
-    def fit(model: LowRankModel, power: Blocks, iteration: int) -> Blocks:
+    def fit(model: LowRankModel, power: Blocks, iteration: int) -> Weights:
         consistent = stft.forward(stft.inverse(demixer.images()))
         power = demixer.demixed_scale(demixer.pack(np.abs(consistent) ** 2))
         return fit_low_rank(model, power + NOISE, iteration)

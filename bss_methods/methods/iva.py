@@ -22,7 +22,9 @@ def iva(
 ) -> Estimates:
     """AuxIVA with a spherical Laplace or a time-varying Gaussian source model."""
     demixer = Demixer(spectrogram, update, start)
+    power = demixer.power()
     for _ in range(n_iter):
-        frame_power = demixer.sum_over_bins(demixer.power()) / demixer.n_bins
-        demixer.update(frame_power**-0.5 if model == "laplace" else 1 / frame_power)
+        frame_power = demixer.sum_over_bins(power) / demixer.n_bins
+        weights = frame_power**-0.5 if model == "laplace" else 1 / frame_power
+        power = demixer.update(weights, and_power=True)
         yield demixer.estimate()

@@ -11,7 +11,7 @@ import numpy as np
 from bss_methods.contract import Estimate, Estimates, method
 from bss_methods.methods.ilrma import fit_low_rank, ilrma_loop
 from bss_methods.simd.blocks import Blocks
-from bss_methods.steps.demixer import Demixer
+from bss_methods.steps.demixer import Demixer, Weights
 from bss_methods.steps.linalg import TINY
 from bss_methods.steps.nmf import LowRankModel
 from bss_methods.steps.permutation import align
@@ -24,7 +24,7 @@ WARM_UP = 10  # fits of a new model before it may move W
 FRAMES_PER_SOURCE = 10  # fewer cannot support the long window
 
 
-def warm_fit(model: LowRankModel, power: Blocks, iteration: int) -> Blocks:
+def warm_fit(model: LowRankModel, power: Blocks, iteration: int) -> Weights:
     for _ in range(WARM_UP if iteration == 1 else 0):
         fit_low_rank(model, power, iteration)
     return fit_low_rank(model, power, iteration)

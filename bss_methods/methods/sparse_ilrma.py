@@ -12,7 +12,7 @@ from pydantic import Field
 from bss_methods.contract import Estimates, method
 from bss_methods.methods.ilrma import MITSUI, Fit, fit_low_rank, ilrma_loop
 from bss_methods.simd.blocks import Blocks
-from bss_methods.steps.demixer import Demixer
+from bss_methods.steps.demixer import Demixer, Weights
 from bss_methods.steps.mosie import Mosie
 from bss_methods.steps.nmf import LowRankModel
 from bss_methods.steps.spatial import Rule
@@ -26,7 +26,7 @@ Exponent = Annotated[Positive, Field(le=4)]
 def alternating(mosie: Mosie, n_iter: int, interval: int, n_retrain: int) -> Fit:
     """Section 3.4.1: after every `interval` iterations, V is retrained on D alone."""
 
-    def fit(model: LowRankModel, power: Blocks, iteration: int) -> Blocks:
+    def fit(model: LowRankModel, power: Blocks, iteration: int) -> Weights:
         done = iteration - 1
         if done and done % interval == 0:
             target = mosie.target(discount=done / n_iter)
@@ -40,14 +40,14 @@ def alternating(mosie: Mosie, n_iter: int, interval: int, n_retrain: int) -> Fit
 def simultaneous(mosie: Mosie, n_iter: int, weight: float) -> Fit:
     """Section 3.4.2: every update of V also sees D."""
 
-    def fit(model: LowRankModel, power: Blocks, iteration: int) -> Blocks:
+    def fit(model: LowRankModel, power: Blocks, iteration: int) -> Weights:
         model.update_basis(power)  # equation 30
         target = mosie.target(discount=iteration / n_iter)
         target *= weight
         target += power
         target *= 1 / (1 + weight)
         model.update_activation(target)  # equation 31
-        return model.weights()
+        return model.fill_weights
 
     return fit
 
@@ -119,7 +119,7 @@ def ilrma_alt_sim(
     former = alternating(mosie, n_iter, interval, n_retrain)
     latter = simultaneous(mosie, n_iter, weight)
 
-    def fit(model: LowRankModel, power: Blocks, iteration: int) -> Blocks:
+    def fit(model: LowRankModel, power: Blocks, iteration: int) -> Weights:
         return (former if iteration <= n_iter // 2 else latter)(model, power, iteration)
 
     yield from ilrma_loop(demixer, n_bases, n_iter, rng, fit)

@@ -1,6 +1,7 @@
 """The state that every demixing method shares: whitened signals x and a matrix W for each bin."""
 
 from collections.abc import Callable
+from threading import get_ident
 
 import numpy as np
 
@@ -15,6 +16,11 @@ from bss_methods.threads import split
 # Whitened signals are taken to carry this much white noise, in expectation. That bounds every
 # cost from below and every covariance's condition number, even in digital silence.
 NOISE = 1e-6
+CACHED_BYTES = 1_500_000
+
+# Blocks, or plain (sources, frames), or `fill(first, last, out)`, which puts block b's weights in
+# out[b % len(out)].
+Weights = np.ndarray | Callable[[int, int, Blocks], None]
 
 
 class Demixer:
@@ -37,7 +43,7 @@ class Demixer:
         self.x = self.pack(spectrogram)
         self.filter(blocks.pack(self.whitener), self.x, out=self.x)
         self.set_matrices(whitening.starting_matrices(start, colourer))
-        self._power = self.real_zeros()
+        self._power, self._scratches = self.real_zeros(), dict[int, Blocks]()
         self._covariances = blocks.zeros(len(self.x), self.n_sources, *self.w.shape[1:-1])
 
     def set_matrices(self, matrices: np.ndarray) -> None:
@@ -80,11 +86,33 @@ class Demixer:
         split(filtering.sums_over_bins(), self.n_frames, values.nbytes, values, weights, sums)
         return sums
 
-    def update(self, weights: Blocks) -> None:
-        """One spatial update. `weights` holds all blocks, or is plain (sources, frames)."""
-        self.run(spatial.weighted_covariances, self.x, per_block(weights), NOISE, self._covariances)
-        rule = spatial.RULES[self.rule](self.n_sources)
-        split(rule, len(self.w), 4 * self._covariances.nbytes, self.w, self._covariances)
+    def update(self, weights: Weights, *, and_power: bool = False) -> Blocks:
+        """One spatial update. With `and_power`, the result is what `power()` would then give.
+
+        It goes through a few blocks at a time, so that a long recording is read from memory once.
+        """
+        size, step = self.n_sources, -(-CACHED_BYTES // self.x[0].nbytes)
+        stored = None if callable(weights) else per_block(weights)
+
+        def update_blocks(first: int, last: int) -> None:
+            phi = self._scratch(min(step, len(self.x))) if stored is None else stored
+            for start in range(first, last, step):
+                span = start, min(start + step, last)
+                if callable(weights):
+                    weights(*span, phi)
+                spatial.weighted_covariances(size)(*span, self.x, phi, NOISE, self._covariances)
+                spatial.RULES[self.rule](size)(*span, self.w, self._covariances)
+                if and_power:
+                    filtering.filtered_power(size)(*span, self.w, self.x, NOISE, self._power)
+
+        split(update_blocks, len(self.x), self.x.nbytes)
+        return self._power
+
+    def _scratch(self, n_blocks: int) -> Blocks:
+        """An array of weights that belongs to the calling thread."""
+        if (thread := get_ident()) not in self._scratches:
+            self._scratches[thread] = blocks.zeros(n_blocks, self.n_sources, self.n_frames)
+        return self._scratches[thread]
 
     def normalise(self) -> np.ndarray:
         """Scale each source to unit mean power, and return the powers that they had."""

@@ -34,7 +34,7 @@ def evaluated(n_bases: int, reciprocal: bool) -> Loop:
         t = real_vector(n_bases)
         for b in range(first, last):
             for n in range(basis.shape[1]):
-                v, result = scalars(activation)[n], reals(out)[b, n]
+                v, result = scalars(activation)[n], reals(out)[b % len(out), n]
                 for k in range(n_bases):
                     t[k] = reals(basis)[b, n, k]
                 for j in range(activation.shape[1]):
@@ -159,6 +159,10 @@ class LowRankModel:
     def weights(self) -> Blocks:
         """1/R."""
         return self._evaluate(True)
+
+    def fill_weights(self, first: int, last: int, out: Blocks) -> None:
+        """1/R for some blocks, as `Demixer.update` asks for it."""
+        evaluated(self.n_bases, True)(first, last, self.basis, self.activation, out)
 
     def basis_sums(self, upper: Blocks, lower: Blocks | None = None) -> tuple[Blocks, Blocks]:
         terms = upper, upper if lower is None else lower
