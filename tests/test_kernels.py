@@ -36,7 +36,7 @@ def test_iva(size, rule, model, exponent):
 ALT = {"interval": 2, "n_retrain": 3}
 
 
-@pytest.mark.parametrize(("size", "n_bases"), [(2, 10), (3, 3), (8, 2)])
+@pytest.mark.parametrize(("size", "n_bases"), [(2, 10), (3, 3), (8, 2), (2, 25)])
 @pytest.mark.parametrize(
     ("name", "settings", "as_printed"),
     [

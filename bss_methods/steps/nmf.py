@@ -3,6 +3,8 @@
 Equation numbers are those of Mitsui et al.
 """
 
+import math
+
 import numpy as np
 
 from bss_methods.simd import blocks
@@ -15,6 +17,7 @@ from bss_methods.threads import split
 
 FLOOR = 1e-12  # keeps T, V and their products clear of denormal numbers
 FRAME_TILE, BLOCK_TILE = 32, 8
+MOST_IN_REGISTERS = 12  # bases, each with two running sums
 
 
 @inline
@@ -44,9 +47,18 @@ def evaluated(n_bases: int, reciprocal: bool) -> Loop:
     return loop
 
 
+def group_size(n_bases: int) -> int:
+    """How many bases are summed in one pass. The last group may overlap the one before it."""
+    return math.ceil(n_bases / math.ceil(n_bases / MOST_IN_REGISTERS))
+
+
 @kernel
 def basis_sums(n_bases: int, from_power: bool) -> Loop:
-    """Σ_j v·upper and Σ_j v·lower. With `from_power`, these terms are upper/R² and 1/R."""
+    """Σ_j v·upper and Σ_j v·lower. With `from_power`, these terms are upper/R² and 1/R.
+
+    With one group of bases, 1/R is computed on the way; with more, `lower` must hold it.
+    """
+    size = group_size(n_bases)
 
     def loop(
         first: int,
@@ -61,20 +73,21 @@ def basis_sums(n_bases: int, from_power: bool) -> Loop:
         for b in range(first, last):
             for n in range(basis.shape[1]):
                 t, v = reals(basis)[b, n], scalars(activation)[n]
-                above, below = real_vector(n_bases), real_vector(n_bases)
-                for j in range(activation.shape[1]):
-                    up = reals(upper)[b, n, j]
-                    if from_power:
-                        down = 1.0 / modelled_power(t, v[j], n_bases)
-                        up = up * down * down
-                    else:
-                        down = reals(lower)[b, n, j]
-                    for k in range(n_bases):
-                        above[k] += up * v[j, k]
-                        below[k] += down * v[j, k]
-                for k in range(n_bases):
-                    reals(numerator)[b, n, k] = above[k]
-                    reals(denominator)[b, n, k] = below[k]
+                for group in range(0, n_bases, size):
+                    above, below = real_vector(size), real_vector(size)
+                    lowest = min(group, n_bases - size)
+                    for j in range(activation.shape[1]):
+                        up, down = reals(upper)[b, n, j], reals(lower)[b, n, j]
+                        if from_power:
+                            if size == n_bases:
+                                down = 1.0 / modelled_power(t, v[j], n_bases)
+                            up = up * down * down
+                        for k in range(size):
+                            above[k] += up * v[j, lowest + k]
+                            below[k] += down * v[j, lowest + k]
+                    for k in range(size):
+                        reals(numerator)[b, n, lowest + k] = above[k]
+                        reals(denominator)[b, n, lowest + k] = below[k]
 
     return loop
 
@@ -82,7 +95,8 @@ def basis_sums(n_bases: int, from_power: bool) -> Loop:
 @kernel
 def activation_sums(n_bases: int, from_power: bool) -> Loop:
     """As `basis_sums`, but Σ_i t·term over the occupied bins. The range is one of frames."""
-    tile_size = 2 * n_bases * FRAME_TILE
+    size = group_size(n_bases)
+    tile_size, n_groups = 2 * size * FRAME_TILE, math.ceil(n_bases / size)
 
     def loop(
         first: int,
@@ -95,32 +109,34 @@ def activation_sums(n_bases: int, from_power: bool) -> Loop:
         numerator: np.ndarray,
         denominator: np.ndarray,
     ) -> None:
-        for n in range(basis.shape[1]):
+        for task in range(basis.shape[1] * n_groups):
+            n, lowest = task // n_groups, min(task % n_groups * size, n_bases - size)
             for start in range(first, last, FRAME_TILE):
                 stop, sums = min(start + FRAME_TILE, last), real_vector(tile_size)
-                for group in range(0, len(basis), BLOCK_TILE):
+                for tile in range(0, len(basis), BLOCK_TILE):
                     for j in range(start, stop):
-                        v, place = scalars(activation)[n, j], 2 * n_bases * (j - start)
-                        above, below = real_vector(n_bases), real_vector(n_bases)
-                        for k in range(n_bases):
-                            above[k], below[k] = sums[place + k], sums[place + n_bases + k]
-                        for b in range(group, min(group + BLOCK_TILE, len(basis))):
-                            t, up, used = reals(basis)[b, n], reals(upper)[b, n, j], reals(occupied)
-                            if from_power:
-                                down = used[b] / modelled_power(t, v, n_bases)
-                                up = up * down * down
+                        v, place = scalars(activation)[n, j], 2 * size * (j - start)
+                        above, below = real_vector(size), real_vector(size)
+                        for k in range(size):
+                            above[k], below[k] = sums[place + k], sums[place + size + k]
+                        for b in range(tile, min(tile + BLOCK_TILE, len(basis))):
+                            t, used = reals(basis)[b, n], reals(occupied)[b]
+                            if from_power and size == n_bases:
+                                down = used / modelled_power(t, v, n_bases)
                             else:
-                                up, down = used[b] * up, used[b] * reals(lower)[b, n, j]
-                            for k in range(n_bases):
-                                above[k] += up * t[k]
-                                below[k] += down * t[k]
-                        for k in range(n_bases):
-                            sums[place + k], sums[place + n_bases + k] = above[k], below[k]
+                                down = used * reals(lower)[b, n, j]
+                            up = reals(upper)[b, n, j]
+                            up = up * down * down if from_power else up * used
+                            for k in range(size):
+                                above[k] += up * t[lowest + k]
+                                below[k] += down * t[lowest + k]
+                        for k in range(size):
+                            sums[place + k], sums[place + size + k] = above[k], below[k]
                 for j in range(start, stop):
-                    place = 2 * n_bases * (j - start)
-                    for k in range(n_bases):
-                        numerator[n, j, k] = lane_sum(sums[place + k])
-                        denominator[n, j, k] = lane_sum(sums[place + n_bases + k])
+                    place = 2 * size * (j - start)
+                    for k in range(size):
+                        numerator[n, j, lowest + k] = lane_sum(sums[place + k])
+                        denominator[n, j, lowest + k] = lane_sum(sums[place + size + k])
 
     return loop
 
@@ -164,8 +180,13 @@ class LowRankModel:
         """1/R for some blocks, as `Demixer.update` asks for it."""
         evaluated(self.n_bases, True)(first, last, self.basis, self.activation, out)
 
+    def _terms(self, upper: Blocks, lower: Blocks | None) -> tuple[Blocks, Blocks]:
+        if lower is None:
+            lower = self.weights() if self.n_bases > MOST_IN_REGISTERS else upper
+        return upper, lower
+
     def basis_sums(self, upper: Blocks, lower: Blocks | None = None) -> tuple[Blocks, Blocks]:
-        terms = upper, upper if lower is None else lower
+        terms = self._terms(upper, lower)
         loop, sums = basis_sums(self.n_bases, lower is None), self._basis_sums
         split(loop, len(upper), 2 * upper.nbytes, *terms, self.basis, self.activation, *sums)
         return sums
@@ -173,7 +194,7 @@ class LowRankModel:
     def activation_sums(
         self, upper: Blocks, lower: Blocks | None = None, basis: Blocks | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
-        terms = upper, upper if lower is None else lower
+        terms = self._terms(upper, lower)
         factors = self.basis if basis is None else basis, self.activation
         loop = activation_sums(self.n_bases, lower is None)
         sums = np.empty_like(self.activation), np.empty_like(self.activation)
