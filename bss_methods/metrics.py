@@ -23,6 +23,7 @@ from bss_methods.errors import BSSError
 TAPS = 512
 LIMIT_DB = 100.0
 VARIANT = f"BSS Eval v3 (bss_eval_sources, {TAPS} taps)"
+METRICS = {"sdr": "SDR", "sir": "SIR", "sar": "SAR", "si_sdr": "SI-SDR"}  # field: label
 BLOCK, STRIDE = 4096, 4096 - TAPS  # correlations are summed over blocks that fit in cache
 CHUNK = 16  # blocks transformed at a time
 LOADINGS = 1e-15, 4e-15, 1e-13, 1e-11, 1e-8

@@ -6,7 +6,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from bss_methods.files import file_stem
 from bss_methods.limits import MAX_SEEDS
-from bss_methods.scenes.schema import AngleSets, Corpus, Name, Room
+from bss_methods.scenes.schema import AngleSets, Choices, Corpus, Name, Room
 from bss_methods.validation import Checked, Count, Positive
 
 CONFIG_FORMAT = 1
@@ -42,7 +42,7 @@ class MethodDefinition(Checked):
     title: str | None = None
     settings: Settings = {}
     by_group: dict[str, Settings] = {}
-    grid: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
+    grid: Choices = {}
     inputs: Names = []  # files that the method reads, such as weights
 
     @model_validator(mode="after")
@@ -62,7 +62,7 @@ class Experiment(Checked):
     ranked: bool = False
     seeds: Seeds | None = None  # at most this many
     settings: Settings = {}
-    grids: dict[str, dict[str, Annotated[list[Any], Field(min_length=1)]]] = {}
+    grids: dict[str, Choices] = {}
     curve_points: Annotated[Count, Field(le=1000)] = 20
     detail_scene: str | None = None  # scored after every iteration
 

@@ -12,9 +12,9 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from bss_methods.bench.launch import PACKAGE
 from bss_methods.files import sha256
 
-PACKAGE = Path(__file__).parents[1]
 Import = tuple[Path, frozenset[str] | None]  # a file, and the names wanted from it if not all
 CALLS_BY_NAME = re.compile(rb"\b(separate|learn_demixing|find_method)\b")  # any method of ours
 file_digest = cache(sha256)

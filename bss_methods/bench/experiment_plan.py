@@ -89,12 +89,9 @@ def plan_experiment(study: Study, name: str, root: DataRoot) -> Record:
     check_limit(f"runs in experiment {name}", len(rows) * len(scenes) * n_seeds, MAX_RUNS)
     titles = [row.title for row in rows]
     return {
-        **experiment.model_dump(
-            include={"note", "paper", "ranked", "curve_points", "detail_scene"}
-        ),
+        **experiment.model_dump(include={"note", "paper", "ranked", "detail_scene"}),
         "name": name,
         "title": experiment.title or name,
-        "corpus": config.corpus,
         "baseline": baseline.name,
         "scenes": scenes,
         "methods": [

@@ -3,7 +3,7 @@
 from bss_methods.bench import plots, tables
 from bss_methods.bench.formats import write_csv
 from bss_methods.bench.results import Results
-from bss_methods.bench.store import Record, Store, write_json
+from bss_methods.bench.store import Record, Store, inputs_of, write_json
 from bss_methods.files import write_bytes
 
 
@@ -26,7 +26,7 @@ def write_experiment(spec: Record, store: Store) -> None:
                 write_bytes(folder / f"{name}.{form}", plots.render(figure, form))
             else:
                 (folder / f"{name}.{form}").unlink(missing_ok=True)  # left by an earlier config
-    inputs = {path: sha for scene in experiment["scenes"] for path, sha in scene["inputs"].items()}
+    inputs = inputs_of(experiment["scenes"])
     provenance = {"environment": spec["environment"], "config": spec["config"], "inputs": inputs}
     write_json(
         folder / "provenance.json", provenance | {"runs": [r["key"] for r in experiment["runs"]]}

@@ -15,7 +15,7 @@ from bss_methods.bench.digest import PACKAGE, digest, file_digest
 from bss_methods.bench.experiment_plan import plan_experiment
 from bss_methods.bench.launch import JOBS, TABLE_FILES
 from bss_methods.bench.scene_plan import complete_data_root
-from bss_methods.bench.store import Record, Store, read_json, write_json
+from bss_methods.bench.store import Record, Store, inputs_of, read_json, write_json
 from bss_methods.bench.study import Study
 from bss_methods.validation import check_known
 
@@ -66,7 +66,7 @@ class Planner:
         pending = [s for key, s in self.scenes.items() if self.force or not stored(key).exists()]
         pending.sort(key=lambda scene: str(scene["recipe"]["room"]))  # a job reuses its rooms
         for batch, seconds in costs.batches(pending, costs.mix_seconds, self.config.job_seconds):
-            inputs = {path: sha for scene in batch for path, sha in scene["inputs"].items()}
+            inputs = inputs_of(batch)
             facts = {"label": f"{len(batch)} scenes", "needs": []}
             self._add_batch("mix", batch, inputs, facts | costs.requests("mix", batch, seconds))
 

@@ -62,6 +62,10 @@ def _style(index: int) -> dict[str, Any]:
     }
 
 
+def _dots(index: int) -> dict[str, Any]:
+    return _style(index) | {"marker": "osD^"[index // len(COLOURS)], "ls": ""}
+
+
 def _shown(results: Results) -> list[str]:
     best = results.by_scene().mean().nlargest(MOST_CURVES).index
     return [method for method in results.titles if method in best]
@@ -87,10 +91,10 @@ def _log_seconds(axis: Any) -> None:
 
 def convergence(results: Results) -> Figure:
     """Means, with the interquartile range of the runs shaded."""
-    groups, lines = results.groups[:MOST_GROUPS], {}
+    groups, shown, lines = results.groups[:MOST_GROUPS], _shown(results), {}
     figure, axes = _figure(results, len(groups), 2, 0.3 + 2.3 * len(groups), sharey="row")
     for (by_iteration, by_time), group in zip(axes, groups, strict=True):
-        in_group, shown = results.curves[results.curves["group"] == group], _shown(results)
+        in_group = results.curves[results.curves["group"] == group]
         for index, method in enumerate(shown):
             points = in_group[in_group["method"] == method].groupby("iteration")
             scores, count = points["sdr_improvement"], points.size()
@@ -141,8 +145,7 @@ def quality_time(results: Results) -> Figure:
     by_method, marks = results.runs.groupby("method"), {}
     seconds, quality = by_method["seconds"].median(), results.by_scene().mean()
     for index, method in enumerate(_shown(results)):
-        look = {"marker": "osD^"[index // len(COLOURS)], "color": _style(index)["color"], "ls": ""}
-        (marks[method],) = axis.plot(seconds[method], quality[method], **look)
+        (marks[method],) = axis.plot(seconds[method], quality[method], **_dots(index))
     axis.set_ylabel(IMPROVEMENT)
     _log_seconds(axis)
     _legend(figure, marks, results)
@@ -151,15 +154,16 @@ def quality_time(results: Results) -> Figure:
 
 def spread(results: Results) -> Figure:
     """Each run as a dot, for each scene. With many scenes, the hardest ones."""
-    shown, means = _shown(results), results.by_scene().mean(axis=1)
-    scenes = [name for name in results.scenes if name in means.nsmallest(MOST_ROWS)]
+    shown, hardest = _shown(results), results.by_scene().mean(axis=1).nsmallest(MOST_ROWS)
+    scenes = [name for name in results.scenes if name in hardest]
     row_height, marks = min(0.5, 0.1 + 0.03 * len(shown)), {}
     figure, ((axis,),) = _figure(results, 1, 1, 1 + row_height * len(scenes))
     for index, method in enumerate(shown):
         runs = results.runs[(results.runs["method"] == method) & results.runs["scene"].isin(scenes)]
         rows = runs["scene"].map(scenes.index) + 0.7 * ((index + 0.5) / len(shown) - 0.5)
-        look = {"marker": "osD^"[index // len(COLOURS)], "color": _style(index)["color"], "ls": ""}
-        (marks[method],) = axis.plot(runs["sdr_improvement"], rows, ms=2.5, alpha=0.8, **look)
+        (marks[method],) = axis.plot(
+            runs["sdr_improvement"], rows, ms=2.5, alpha=0.8, **_dots(index)
+        )
     for row in range(0, len(scenes), 2):
         axis.axhspan(row - 0.5, row + 0.5, color="0.95", zorder=0)
     axis.grid(False, axis="y")

@@ -11,7 +11,7 @@ from bss_methods.bench import tables
 from bss_methods.bench.formats import Table
 from bss_methods.bench.referee import chosen_runs
 from bss_methods.bench.results import Results
-from bss_methods.bench.store import Record, Store, read_json
+from bss_methods.bench.store import Record, Store, inputs_of, read_json
 from bss_methods.bench.verdicts import verdict_table
 from bss_methods.files import write_text
 
@@ -30,17 +30,22 @@ def _cases(results: Results, store: Store, media: dict[str, int], budget: float)
     cases: list[Record] = []
     for kind, run in chosen_runs(results.experiment, store):
         example, stored = read_json(store.example(run["key"])), store.load_run(run["key"])
-        case = {"kind": kind, "run": run, "title": results.titles[run["method"]], "clips": []}
-        cases.append(case | {"sdr": np.mean(stored["sdr"]), "remark": "", "gap": None})
+        case: Record = {"kind": kind, "run": run, "title": results.titles[run["method"]]}
+        case |= {
+            "sdr": np.mean(stored["sdr"]),
+            "gap": example.get("gap"),
+            "remark": "",
+            "clips": [],
+        }
+        cases.append(case)
         if example["status"] != "ok":
-            cases[-1]["remark"] = f"The run could not be repeated: {example['status']}"
+            case["remark"] = f"The run could not be repeated: {example['status']}"
             continue
-        cases[-1]["gap"] = example["gap"]
         if not np.allclose(example["sdr"], stored["sdr"], atol=0.05):
-            cases[-1]["remark"] = "Repeated with the same seed, this run gave another result."
+            case["remark"] = "Repeated with the same seed, this run gave another result."
         budget -= sum(len(f) for clip in example["clips"] for f in clip.values() if f not in media)
         if budget < 0:
-            cases[-1]["remark"] += " Its audio is left out to keep this file small."
+            case["remark"] += " Its audio is left out to keep this file small."
             continue
         labels = ["Mixture", *(f"Reference {n + 1}" for n in range(len(example["sdr"])))]
         labels += [f"Estimate {n + 1}: SDR {sdr:.1f} dB" for n, sdr in enumerate(example["sdr"])]
@@ -85,9 +90,7 @@ def write_report(spec: Record, store: Store) -> None:
         sections=[_section(r, store, media, MEDIA_BYTES / len(experiments)) for r in experiments],
         media=list(media),
         environment=spec["environment"],
-        inputs=sorted(
-            {(Path(p).name, sha) for scene in scenes for p, sha in scene["inputs"].items()}
-        ),
+        inputs=sorted({(Path(path).name, sha) for path, sha in inputs_of(scenes).items()}),
         config=json.dumps(config, indent=1, ensure_ascii=False),
     )
     write_text(store.results / "report.html", html)

@@ -6,9 +6,8 @@ import numpy as np
 import pandas as pd
 
 from bss_methods.bench.store import Record, Store
-from bss_methods.metrics import TAPS, VARIANT
+from bss_methods.metrics import METRICS, TAPS, VARIANT
 
-METRICS = ["sdr", "sir", "sar", "si_sdr"]
 RUN = ["method", "scene", "group", "seed"]
 
 
@@ -69,7 +68,6 @@ class Results:
                     },
                     **{key: record.get(key) for key in ("seconds", "ms_per_iteration", "status")},
                     "failed": failed,
-                    "key": run["key"],
                 }
             )
         return pd.DataFrame(rows).astype({"seconds": float, "ms_per_iteration": float})

@@ -18,11 +18,9 @@ from bss_methods.bench.store import Record, Store
 from bss_methods.driver import Step, iterate
 from bss_methods.errors import BSSError
 from bss_methods.files import file_stem
-from bss_methods.metrics import Scorer, Scores
+from bss_methods.metrics import METRICS, Scorer, Scores
 from bss_methods.registry import describe_failure, find_method
 from bss_methods.scenes.mixing import Mixed
-
-METRICS = ("sdr", "sir", "sar", "si_sdr")
 
 
 def cpu_seconds() -> float:

@@ -82,7 +82,7 @@ def complete_data_root(study: Study, sets: list[list[str]], download: bool) -> s
 
 def _record(recipe: Recipe, tuning_clips: set[str]) -> Record:
     with about(f"scene {recipe.name}"):
-        n_microphones, n_samples, rate = dimensions(recipe)
+        n_microphones, n_samples, _ = dimensions(recipe)
     inputs = {str(path): file_digest(path) for path in recipe.files}
     content = recipe.model_dump(exclude={"name", "group", "sources", "responses"})
     libraries = ["numpy", "scipy", "soxr", *["pyroomacoustics"] * bool(recipe.room)]
@@ -101,10 +101,8 @@ def _record(recipe: Recipe, tuning_clips: set[str]) -> Record:
         "group": recipe.group,
         "recipe": recipe.model_dump(mode="json"),
         "inputs": inputs,
-        "n_sources": len(recipe.sources),
         "n_microphones": n_microphones,
         "n_samples": n_samples,
-        "sample_rate": rate,
         "synthetic_clips": any(path.parent == CLIPS for path in recipe.sources),
         "reconstructed": recipe.is_recorded and any(map(sisec.is_reconstruction, recipe.sources)),
         "tuning_clips": bool(used & tuning_clips),

@@ -1,6 +1,7 @@
 """Finished work, in files named after a digest of all that went into them."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -24,6 +25,11 @@ def read_json(path: Path) -> Record:
     if values.get("format") != FORMAT:
         raise BSSError(f"{path} has format {values.get('format')}; this version reads {FORMAT}")
     return values
+
+
+def inputs_of(scenes: Iterable[Record]) -> dict[str, str]:
+    """The SHA-256 of every file that these scenes are made from."""
+    return {path: sha for scene in scenes for path, sha in scene["inputs"].items()}
 
 
 def check_unchanged(planned: dict[str, str]) -> None:

@@ -9,9 +9,7 @@ from rich.table import Column, Table
 
 from bss_methods import audio
 from bss_methods.errors import BSSError, about
-from bss_methods.metrics import TAPS, VARIANT, Scorer
-
-METRICS = {"sdr": "SDR", "sir": "SIR", "sar": "SAR", "si_sdr": "SI-SDR"}
+from bss_methods.metrics import METRICS, TAPS, VARIANT, Scorer
 
 
 def _labels(paths: list[Path], count: int) -> list[str]:

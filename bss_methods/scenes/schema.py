@@ -9,6 +9,7 @@ from bss_methods.limits import MAX_CHANNELS, MAX_SAMPLE_RATE, MAX_SCENES
 from bss_methods.validation import Checked, Count, Integer, Number, Positive
 
 Corpus = Literal["builtin", "sisec"]
+Choices = dict[str, Annotated[list[Any], Field(min_length=1)]]  # the values to try for each key
 Point = tuple[Number, Number, Number]
 Decibels = Annotated[Number, Field(ge=-80, le=120)]
 Channels = Annotated[Integer, Field(ge=2, le=MAX_CHANNELS)]
@@ -92,7 +93,7 @@ class Draw(Checked):
     n_sources: Channels = 2
     seed: Integer = 0
     each: dict[str, Any] = {}  # scene keys that all of them have
-    vary: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}  # and keys picked at random
+    vary: Choices = {}  # and keys picked at random
 
     @model_validator(mode="after")
     def _enough(self) -> Self:
