@@ -108,7 +108,7 @@ def test_w_is_left_alone_without_normalising():
         plain(ilrma)
         seen.append(ilrma.W.copy())
 
-    separated(watching, n_iter=2, normalise=False)
+    separated(watching, n_iter=2, normalise_every=0)
     assert np.array_equal(seen[1], seen[2])
 
 

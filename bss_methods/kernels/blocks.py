@@ -1,6 +1,6 @@
-"""The memory layout of kernels: bins in blocks of 16, with the last block padded by zeros.
+"""The memory layout of kernels: bins in blocks of `WIDTH`, and zeros in the last block's padding.
 
-A plain array (bins, ...) becomes (blocks, ..., 16) if real and (blocks, ..., 2, 16) if complex.
+A plain array (bins, ...) becomes (blocks, ..., WIDTH) if real and (blocks, ..., 2, WIDTH) if complex.
 """
 
 import math
@@ -8,17 +8,18 @@ from collections.abc import Callable
 
 import numpy as np
 
-from bss_methods.kernels.lanes import WIDTH
+from bss_methods.kernels.processor import WIDTH
 from bss_methods.threads import split
 
 Blocks = np.ndarray
+CACHE_LINE = 16  # floats
 
 
 def zeros(*shape: int) -> Blocks:
-    """Float32 zeros of shape (*shape, 16), aligned to a cache line."""
+    """Float32 zeros of shape (*shape, WIDTH), aligned to a cache line."""
     size = math.prod(shape) * WIDTH
-    memory = np.zeros(size + WIDTH, np.float32)
-    start = -memory.ctypes.data // memory.itemsize % WIDTH
+    memory = np.zeros(size + CACHE_LINE, np.float32)
+    start = -memory.ctypes.data // memory.itemsize % CACHE_LINE
     return memory[start : start + size].reshape(*shape, WIDTH)
 
 

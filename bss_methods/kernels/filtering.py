@@ -4,8 +4,8 @@ import numpy as np
 
 from bss_methods.kernels.blocks import Blocks
 from bss_methods.kernels.jit import Loop, kernel
-from bss_methods.kernels.lanes import abs2, lane_sum, real
-from bss_methods.kernels.linalg import dot, dot_conj, dot_frame, invert_transposed
+from bss_methods.kernels.lanes import lane_sum
+from bss_methods.kernels.linalg import dot, solve
 from bss_methods.kernels.views import complex_matrix, complex_vector, complexes, real_vector, reals
 
 SUM_TILE = 256  # frames
@@ -29,37 +29,19 @@ def filtered(size: int) -> Loop:
 
 
 @kernel
-def filtered_power(size: int) -> Loop:
-    """|w^H x|² + noise |w|²."""
-
-    def loop(
-        first: int, last: int, matrix: Blocks, signals: Blocks, noise: float, out: Blocks
-    ) -> None:
-        w, floor = complex_matrix(size, size), real_vector(size)
-        for b in range(first, last):
-            x, power = complexes(signals)[b], reals(out)[b]
-            for n in range(size):
-                for m in range(size):
-                    w[n, m] = complexes(matrix)[b, n, m]
-                floor[n] = noise * real(dot_conj(w[n], w[n], size))
-            for j in range(signals.shape[2]):
-                for n in range(size):
-                    power[n, j] = abs2(dot_frame(w[n], x, j, size)) + floor[n]
-
-    return loop
-
-
-@kernel
 def times_inverse(size: int) -> Loop:
     """A row vector times W⁻¹."""
-    double = 2 * size
 
     def loop(first: int, last: int, vector: Blocks, matrix: Blocks, out: Blocks) -> None:
-        columns, work = complex_matrix(size, size), complex_matrix(size, double)
+        transposed, row = complex_matrix(size, size), complex_matrix(1, size)
         for b in range(first, last):
-            invert_transposed(complexes(matrix)[b], columns, work, size)
             for n in range(size):
-                complexes(out)[b, n] = dot(complexes(vector)[b], columns[n], size)
+                row[0, n] = complexes(vector)[b, n]
+                for m in range(size):
+                    transposed[m, n] = complexes(matrix)[b, n, m]
+            solve(transposed, row, 1, size)
+            for n in range(size):
+                complexes(out)[b, n] = row[0, n]
 
     return loop
 

@@ -4,8 +4,9 @@ import numpy as np
 
 from bss_methods.kernels.blocks import Blocks
 from bss_methods.kernels.jit import Loop, kernel
-from bss_methods.kernels.lanes import WIDTH, abs2, at_least, at_most, complex_zero, conj, real
+from bss_methods.kernels.lanes import abs2, at_least, at_most, complex_zero, conj, real
 from bss_methods.kernels.linalg import TINY, dot_conj, factorise, solve_row, trace
+from bss_methods.kernels.processor import WIDTH
 from bss_methods.kernels.views import complex_matrix, complex_vector, complexes, real_vector, reals
 
 
@@ -35,7 +36,7 @@ def wiener_filter(size: int) -> Loop:
                         for c in range(1, n_components):
                             entry += v[c, j] * r[c, m, k]
                         total[m, k] = entry
-                factorise(total, size)
+                factorise(total, total, size)
                 solve_row(total, adjoint, size)
                 for c in range(paths.shape[1]):
                     heard = dot_conj(complexes(paths)[b, c], adjoint, size)
@@ -58,7 +59,7 @@ def angular_precisions(size: int) -> Loop:
                     for k in range(m + 1):
                         factor[m, k] = matrix[m, k] * scale
                     factor[m, m] += loading
-                factorise(factor, size)
+                factorise(factor, factor, size)
                 for m in range(size):
                     reals(roots)[b, n, m] = real(factor[m, m])
                     for k in range(size):

@@ -10,7 +10,7 @@ from typing import Any
 
 import numba
 from filelock import FileLock
-from numba.core.compiler_lock import global_compiler_lock
+from numba.core import event
 from platformdirs import user_cache_path
 
 from bss_methods.kernels import sources
@@ -41,19 +41,22 @@ def _digest_covers(file: str) -> bool:
     return Path(file).parent == sources.FOLDER and sources.unchanged()
 
 
-def _cache_in(folder: Path, compiled: Any) -> None:
-    """Keep machine code in `folder`, with a lock so that only one process compiles each kernel."""
-    previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
-    compiled.enable_caching()
-    numba.config.CACHE_DIR = previous
-    compile_or_load = compiled.compile
+class CachedLoop:
+    """Keeps machine code in a folder, with a lock so that only one process compiles each kernel."""
 
-    def compile_under_lock(signature: Any) -> Any:
-        # Under numba's lock, so that a benchmark counts the wait for another process as compiling.
-        with global_compiler_lock, FileLock(folder / f"{compiled.py_func.__qualname__}.lock"):
-            return compile_or_load(signature)
+    def __init__(self, loop: Loop, folder: Path):
+        previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+        self.compiled = numba.njit(loop, cache=True, **OPTIONS)
+        numba.config.CACHE_DIR = previous
+        self._lock: Path | None = folder / f"{loop.__qualname__}.lock"
 
-    compiled.compile = compile_under_lock
+    def __call__(self, *arguments: Any) -> Any:
+        if lock := self._lock:
+            # The event makes a benchmark count the wait for another process as compiling.
+            with event.trigger_event("numba:compiler_lock"), FileLock(lock):
+                self.compiled.compile(tuple(map(numba.typeof, arguments)))
+            self._lock = None
+        return self.compiled(*arguments)
 
 
 def kernel(factory: Callable[..., Loop]) -> Callable[..., Loop]:
@@ -61,12 +64,11 @@ def kernel(factory: Callable[..., Loop]) -> Callable[..., Loop]:
     cacheable = _digest_covers(inspect.getfile(factory))
 
     @cache
-    def build(*sizes: int, **options: bool) -> Loop:
+    def build(*sizes: int | str, **options: bool) -> Loop:
         loop = factory(*sizes, **options)
         loop.__qualname__ = "_".join(map(str, [factory.__name__, *sizes, *options.values()]))
-        compiled = numba.njit(loop, **OPTIONS)
         if cacheable and (folder := cache_folder()):
-            _cache_in(folder, compiled)
-        return compiled
+            return CachedLoop(loop, folder)
+        return numba.njit(loop, **OPTIONS)
 
     return build

@@ -65,7 +65,7 @@ def times_precision() -> Loop:
             load = trace(u, size) * (loading / size)
             for k in range(size):
                 u[k, k] += load
-            factorise(u, size)
+            factorise(u, u, size)
             for n in range(rows.shape[1]):
                 solve_row(u, complexes(rows)[b, n], size)
 
@@ -131,7 +131,7 @@ def paths(n_sources: int) -> Loop:
             for n in range(n_sources):
                 for k in range(n + 1):
                     gram[n, k] = dot_conj(w[n], w[k], n_channels)
-            factorise(gram, n_sources)
+            factorise(gram, gram, n_sources)
             for n in range(n_sources):
                 mixing = complex_vector(n_sources)
                 mixing[n] = 1.0
@@ -158,7 +158,7 @@ def projected_row() -> Loop:
             for k in range(size):
                 g[k] = a[k]
                 u[k, k] += ROUNDING * real(u[k, k])
-            factorise(u, size)
+            factorise(u, u, size)
             solve_row(u, g, size)
             scale = 1.0 / sqrt(at_least(real(dot_conj(g, a, size)), TINY))
             for k in range(size):

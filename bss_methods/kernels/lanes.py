@@ -1,4 +1,4 @@
-"""Real and complex numbers that hold 16 frequency bins each, for use inside kernels.
+"""Real and complex numbers that hold `WIDTH` frequency bins each, for use inside kernels.
 
 Bins are independent in nearly every step, so a kernel is written as the scalar equations for one
 bin. LLVM maps each operation to whatever vector instructions the processor has.
@@ -9,11 +9,14 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba.core import cgutils, types
+from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-WIDTH = 16
-VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
+from bss_methods.kernels.processor import WIDTH
+
+FLOAT = ir.FloatType()
+VECTOR = ir.VectorType(FLOAT, WIDTH)
 FUSE = ("contract",)  # allows fused multiply-add, and no other reordering
 
 Lanes = Any  # a real or complex value inside a kernel
@@ -38,6 +41,19 @@ REAL, COMPLEX = LanesType(1), LanesType(2)
 def shuffle(builder: ir.IRBuilder, left: ir.Value, right: ir.Value, picks: Any) -> ir.Value:
     picks = list(picks)
     return builder.shuffle_vector(left, right, ir.VectorType(ir.IntType(32), len(picks))(picks))
+
+
+def transposed(builder: ir.IRBuilder, vectors: list[ir.Value]) -> list[ir.Value]:
+    """Takes n vectors as the rows of n × n squares that lie side by side, and transposes each."""
+    vectors, step = list(vectors), len(vectors) // 2
+    while step:
+        upper = [lane - step + WIDTH if lane & step else lane for lane in range(WIDTH)]
+        lower = [lane + WIDTH if lane & step else lane + step for lane in range(WIDTH)]
+        for row in (row for row in range(len(vectors)) if not row & step):
+            pair = vectors[row], vectors[row + step]
+            vectors[row], vectors[row + step] = (shuffle(builder, *pair, p) for p in (upper, lower))
+        step //= 2
+    return vectors
 
 
 def broadcast(builder: ir.IRBuilder, scalar: ir.Value) -> ir.Value:
@@ -102,10 +118,15 @@ def _squared_magnitude(builder: ir.IRBuilder, a: Parts) -> Parts:
     return _multiply(builder, a, _conjugate(builder, a))[:1]
 
 
-def _square_root(builder: ir.IRBuilder, a: Parts) -> Parts:
+def _square_root(builder: ir.IRBuilder, a: Parts, flags: tuple[str, ...] = ()) -> Parts:
     kind = ir.FunctionType(VECTOR, [VECTOR])
     root = cgutils.get_or_insert_function(builder.module, kind, f"llvm.sqrt.v{WIDTH}f32")
-    return [builder.call(root, a)]
+    return [builder.call(root, a, fastmath=flags)]
+
+
+def _inverse_square_root(builder: ir.IRBuilder, a: Parts) -> Parts:
+    (root,) = _square_root(builder, a, ("fast",))
+    return [builder.fdiv(VECTOR([1.0] * WIDTH), root, flags=("fast",))]
 
 
 def _select(builder: ir.IRBuilder, a: Parts, b: Parts, then: Parts, otherwise: Parts) -> Parts:
@@ -153,6 +174,12 @@ def abs2(typing: Any, a: Lanes) -> Lanes:
 @intrinsic
 def sqrt(typing: Any, a: Lanes) -> Lanes:
     return REAL(a), _lowering(_square_root)
+
+
+@intrinsic
+def inverse_sqrt(typing: Any, a: Lanes) -> Lanes:
+    """Of a positive value. It may be a refined estimate, off in the last two bits."""
+    return REAL(a), _lowering(_inverse_square_root)
 
 
 @intrinsic

@@ -1,8 +1,8 @@
-"""Small dense linear algebra for kernels, on 16 bins at once."""
+"""Small dense linear algebra for kernels, on a block of bins at once."""
 
 from bss_methods.kernels.jit import inline
-from bss_methods.kernels.lanes import Lanes, abs2, at_least, complex_zero, conj, if_less, real, sqrt
-from bss_methods.kernels.views import View
+from bss_methods.kernels.lanes import Lanes, abs2, at_least, conj, if_less, real, sqrt
+from bss_methods.kernels.views import View, complex_vector
 
 TINY = 1e-30
 PRECISION = 1e-6  # a little above float32 rounding
@@ -43,66 +43,75 @@ def trace(matrix: View, size: int) -> Lanes:
 
 
 @inline
-def invert_transposed(matrix: View, result: View, work: View, size: int) -> None:
-    """Row n of `result` becomes column n of the inverse. `work` is (size, 2 size)."""
-    for row in range(size):
-        for column in range(size):
-            work[row, column] = matrix[column, row]
-            work[row, size + column] = 1.0 if row == column else 0.0
+def swap_if_less(a: Lanes, b: Lanes, one: Lanes, other: Lanes) -> tuple[Lanes, Lanes]:
+    return if_less(a, b, other, one), if_less(a, b, one, other)
+
+
+@inline
+def solve(matrix: View, vectors: View, count: int, size: int) -> None:
+    """In place, v ← A⁻¹v for `count` vectors, by Gaussian elimination. A is overwritten."""
     for k in range(size):
+        pivot = matrix[k]
         for row in range(k + 1, size):  # partial pivoting, lane by lane
-            pivot_size, candidate_size = abs2(work[k, k]), abs2(work[row, k])
-            for column in range(k, 2 * size):
-                pivot_entry, candidate_entry = work[k, column], work[row, column]
-                work[k, column] = if_less(pivot_size, candidate_size, candidate_entry, pivot_entry)
-                work[row, column] = if_less(
-                    pivot_size, candidate_size, pivot_entry, candidate_entry
-                )
-        scale = conj(work[k, k]) / at_least(abs2(work[k, k]), TINY)
-        for column in range(k, 2 * size):
-            work[k, column] *= scale
-        for row in range(size):
-            if row != k:
-                factor = work[row, k]
-                for column in range(k, 2 * size):
-                    work[row, column] -= factor * work[k, column]
-    for row in range(size):
-        for column in range(size):
-            result[row, column] = work[row, size + column]
+            a, b, other = abs2(pivot[k]), abs2(matrix[row, k]), matrix[row]
+            for m in range(k, size):
+                pivot[m], other[m] = swap_if_less(a, b, pivot[m], other[m])
+            for n in range(count):
+                vectors[n, k], vectors[n, row] = swap_if_less(a, b, vectors[n, k], vectors[n, row])
+        pivot[k] = conj(pivot[k]) / at_least(abs2(pivot[k]), TINY)
+        for row in range(k + 1, size):
+            factor = matrix[row, k] * pivot[k]
+            for m in range(k + 1, size):
+                matrix[row, m] -= factor * pivot[m]
+            for n in range(count):
+                vectors[n, row] -= factor * vectors[n, k]
+    for n in range(count):
+        for k in range(size - 1, -1, -1):
+            rest = vectors[n, k]
+            for m in range(k + 1, size):
+                rest -= matrix[k, m] * vectors[n, m]
+            vectors[n, k] = rest * matrix[k, k]
 
 
 @inline
 def invert_hermitian(matrix: View, result: View, size: int) -> None:
-    """Invert a positive definite matrix. Pivots lost to rounding are kept positive."""
-    for row in range(size):
-        for column in range(size):
-            result[row, column] = matrix[row, column]
+    """Invert a positive definite matrix from its lower triangle, by adding a row at a time.
+
+    Pivots lost to rounding are kept positive.
+    """
+    response = complex_vector(size)
     for k in range(size):
-        scale = 1.0 / at_least(real(result[k, k]), PRECISION * real(matrix[k, k]))
-        result[k, k] = 1.0
-        for column in range(size):
-            result[k, column] *= scale
-        for row in range(size):
-            if row != k:
-                factor = result[row, k]
-                result[row, k] = complex_zero()
-                for column in range(size):
-                    result[row, column] -= factor * result[k, column]
+        pivot = real(matrix[k, k])
+        for m in range(k):
+            response[m] = conj(matrix[k, m]) * real(result[m, m])
+            for i in range(k):
+                if i != m:
+                    response[m] += result[m, i] * conj(matrix[k, i])
+            pivot -= real(matrix[k, m] * response[m])
+        scale = 1.0 / (at_least(pivot, PRECISION * real(matrix[k, k])) if k else pivot)
+        result[k, k] = scale
+        for m in range(k):
+            result[m, k] = response[m] * (0.0 - scale)
+            result[k, m] = conj(result[m, k])
+            result[m, m] = real(result[m, m]) - real(result[k, m] * response[m])
+            for i in range(m):
+                result[m, i] -= response[m] * result[k, i]
+                result[i, m] = conj(result[m, i])
 
 
 @inline
-def factorise(matrix: View, size: int) -> None:
-    """Cholesky's L, in place of the lower triangle, but with the reciprocals of its diagonal."""
+def factorise(matrix: View, factor: View, size: int) -> None:
+    """Cholesky's L, but with the reciprocals of its diagonal. `factor` may be `matrix`."""
     for row in range(size):
         floor = at_least(PRECISION * real(matrix[row, row]), TINY)
         for column in range(row + 1):
             rest = matrix[row, column]
             for k in range(column):
-                rest -= matrix[row, k] * conj(matrix[column, k])
+                rest -= factor[row, k] * conj(factor[column, k])
             if column < row:
-                matrix[row, column] = rest * real(matrix[column, column])
+                factor[row, column] = rest * real(factor[column, column])
             else:
-                matrix[row, row] = 1.0 / sqrt(at_least(real(rest), floor))
+                factor[row, row] = 1.0 / sqrt(at_least(real(rest), floor))
 
 
 @inline

@@ -3,12 +3,16 @@
 from typing import Any
 
 from llvmlite import ir
-from numba.core import cgutils, types
+from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
-from bss_methods.kernels.lanes import REAL, VECTOR, WIDTH, Lanes, parts_of, shuffle
+from bss_methods.kernels.lanes import FLOAT, REAL, VECTOR, Lanes, parts_of, shuffle, transposed
+from bss_methods.kernels.processor import WIDTH
+from bss_methods.kernels.views import advanced
 
 ROW_LENGTH = 8
+ROW = ir.VectorType(FLOAT, ROW_LENGTH)
 MANTISSA_BITS, EXPONENT_BIAS = 23, 127
 INTEGERS = ir.VectorType(ir.IntType(32), WIDTH)
 
@@ -40,14 +44,15 @@ def table_row(typing: Any, table: Any, index: Lanes) -> Any:
 
     def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
         data = context.make_array(table)(context, builder, values[0]).data
-        rows = builder.bitcast(data, ir.VectorType(ir.FloatType(), ROW_LENGTH).as_pointer())
         indices = builder.fptosi(parts_of(context, builder, values[1], REAL)[0], INTEGERS)
-        lanes = (builder.extract_element(indices, cgutils.int32_t(k)) for k in range(WIDTH))
-        vectors = [builder.load(builder.gep(rows, [lane]), align=4) for lane in lanes]
+        starts = builder.mul(indices, INTEGERS([ROW_LENGTH] * WIDTH))
+        lanes = (builder.extract_element(starts, cgutils.int32_t(k)) for k in range(WIDTH))
+        vectors = [builder.load(advanced(builder, data, k), align=4, typ=ROW) for k in lanes]
         # Whole rows are loaded and then transposed, which beats eight gather instructions.
-        for picks in [[range(WIDTH)], *3 * [[range(k, 2 * WIDTH, 2) for k in (0, 1)]]]:
-            pairs = list(zip(vectors[::2], vectors[1::2], strict=True))
-            vectors = [shuffle(builder, *pair, pick) for pick in picks for pair in pairs]
+        if WIDTH > ROW_LENGTH:
+            pairs = zip(vectors[:ROW_LENGTH], vectors[ROW_LENGTH:], strict=True)
+            vectors = [shuffle(builder, *pair, range(WIDTH)) for pair in pairs]
+        vectors = transposed(builder, vectors)
         return _pack(context, builder, signature, vectors)
 
     return types.UniTuple(REAL, ROW_LENGTH)(table, index), lower

@@ -1,37 +1,36 @@
-"""The product T V, and the sums in the multiplicative updates of T and V."""
+"""The product T V, and the sums in the multiplicative updates of T and V.
 
-import math
+The sums take a numerator term and a denominator term. With `from_power`, the first is a power P,
+and the terms that are summed are P/R² and 1/R.
+"""
 
 import numpy as np
 
 from bss_methods.kernels.blocks import Blocks
 from bss_methods.kernels.jit import Loop, inline, kernel
-from bss_methods.kernels.lanes import (
-    Lanes,
-    lane_sum,
-    real,
-)
-from bss_methods.kernels.views import (
-    View,
-    real_vector,
-    reals,
-    scalars,
-)
+from bss_methods.kernels.lanes import Lanes, lane_sum, real
+from bss_methods.kernels.processor import WIDTH, group_size
+from bss_methods.kernels.views import View, real_matrix, real_vector, reals, scalars
 
 FLOOR = 1e-12  # keeps T, V and their products clear of denormal numbers
-FRAME_TILE, BLOCK_TILE = 32, 8
-MOST_IN_REGISTERS = 12  # bases, each with two running sums
+FRAME_TILE, BLOCK_TILE = 16, 128 // WIDTH  # of `activation_sums`, to fit the first-level cache
 
 
 @inline
 def modelled_power(t: View, v: View, n_bases: int) -> Lanes:
-    even, odd = real(FLOOR), real(0.0)  # two chains of additions overlap in the processor
-    for k in range(0, n_bases - 1, 2):
-        even += t[k] * v[k]
-        odd += t[k + 1] * v[k + 1]
-    if n_bases % 2:
-        odd += t[n_bases - 1] * v[n_bases - 1]
-    return even + odd
+    total = real(FLOOR)
+    for k in range(n_bases):
+        total += t[k] * v[k]
+    return total
+
+
+@inline
+def in_registers(values: View, length: int) -> View:
+    """A copy that no store to an array can change, so the compiler need not read it again."""
+    copy = real_vector(length)
+    for k in range(length):
+        copy[k] = values[k]
+    return copy
 
 
 @kernel
@@ -39,12 +38,10 @@ def evaluated(n_bases: int, reciprocal: bool) -> Loop:
     """R = T V, or 1/R. Block b goes to out[b % len(out)], so `out` may be a short buffer."""
 
     def loop(first: int, last: int, basis: Blocks, activation: np.ndarray, out: Blocks) -> None:
-        t = real_vector(n_bases)
         for b in range(first, last):
             for n in range(basis.shape[1]):
-                v, result = scalars(activation)[n], reals(out)[b % len(out), n]
-                for k in range(n_bases):
-                    t[k] = reals(basis)[b, n, k]
+                t, v = in_registers(reals(basis)[b, n], n_bases), scalars(activation)[n]
+                result = reals(out)[b % len(out), n]
                 for j in range(activation.shape[1]):
                     r = modelled_power(t, v[j], n_bases)
                     result[j] = 1.0 / r if reciprocal else r
@@ -52,49 +49,35 @@ def evaluated(n_bases: int, reciprocal: bool) -> Loop:
     return loop
 
 
-def group_size(n_bases: int) -> int:
-    """How many bases are summed in one pass. The last group may overlap the one before it."""
-    return math.ceil(n_bases / math.ceil(n_bases / MOST_IN_REGISTERS))
-
-
 @kernel
 def basis_sums(n_bases: int, from_power: bool) -> Loop:
     """Σ_j v·numerator_term and Σ_j v·denominator_term.
 
-    With `from_power`, `numerator_term` holds a power P, and the terms summed are P/R² and 1/R.
-    1/R is then computed on the way if the bases form one group; otherwise `denominator_term` must
-    hold it.
+    The denominator term is always given, and may be a short buffer, as from `evaluated`.
     """
-    size = group_size(n_bases)
+    size = group_size(n_bases, registers_each=2)
 
     def loop(
         first: int,
         last: int,
         numerator_term: Blocks,
         denominator_term: Blocks,
-        basis: Blocks,
         activation: np.ndarray,
         numerator: Blocks,
         denominator: Blocks,
     ) -> None:
         for b in range(first, last):
-            for n in range(basis.shape[1]):
-                t, v = reals(basis)[b, n], scalars(activation)[n]
+            for n in range(len(activation)):
+                v, terms = scalars(activation)[n], reals(numerator_term)[b, n]
+                weights = reals(denominator_term)[b % len(denominator_term), n]
                 for group in range(0, n_bases, size):
                     numerator_sums, denominator_sums = real_vector(size), real_vector(size)
                     lowest = min(group, n_bases - size)
                     for j in range(activation.shape[1]):
-                        term, weight = (
-                            reals(numerator_term)[b, n, j],
-                            reals(denominator_term)[b, n, j],
-                        )
-                        if from_power:
-                            if size == n_bases:
-                                weight = 1.0 / modelled_power(t, v[j], n_bases)
-                            term = term * weight * weight
+                        term = terms[j] * weights[j] * weights[j] if from_power else terms[j]
                         for k in range(size):
                             numerator_sums[k] += term * v[j, lowest + k]
-                            denominator_sums[k] += weight * v[j, lowest + k]
+                            denominator_sums[k] += weights[j] * v[j, lowest + k]
                     for k in range(size):
                         reals(numerator)[b, n, lowest + k] = numerator_sums[k]
                         reals(denominator)[b, n, lowest + k] = denominator_sums[k]
@@ -104,9 +87,13 @@ def basis_sums(n_bases: int, from_power: bool) -> Loop:
 
 @kernel
 def activation_sums(n_bases: int, from_power: bool) -> Loop:
-    """As `basis_sums`, but Σ_i t·term over the occupied bins. `first` and `last` count frames."""
-    size = group_size(n_bases)
-    tile_size, n_groups = 2 * size * FRAME_TILE, math.ceil(n_bases / size)
+    """Σ_i t·term over the occupied bins. `first` and `last` count frames.
+
+    With `from_power`, 1/R is computed on the way, and `denominator_term` is not read.
+    """
+    size = group_size(n_bases, registers_each=2)
+    n_groups = -(-n_bases // size)
+    n_sums = n_groups * size
 
     def loop(
         first: int,
@@ -119,39 +106,44 @@ def activation_sums(n_bases: int, from_power: bool) -> Loop:
         numerator: np.ndarray,
         denominator: np.ndarray,
     ) -> None:
-        for task in range(basis.shape[1] * n_groups):
-            n, lowest = task // n_groups, min(task % n_groups * size, n_bases - size)
+        terms, weights = real_matrix(FRAME_TILE, BLOCK_TILE), real_matrix(FRAME_TILE, BLOCK_TILE)
+        for n in range(basis.shape[1]):
             for start in range(first, last, FRAME_TILE):
-                stop, sums = min(start + FRAME_TILE, last), real_vector(tile_size)
+                n_frames, v = min(FRAME_TILE, last - start), scalars(activation)[n]
+                numerators = real_matrix(FRAME_TILE, n_sums)
+                denominators = real_matrix(FRAME_TILE, n_sums)
                 for tile in range(0, len(basis), BLOCK_TILE):
-                    for j in range(start, stop):
-                        v, place = scalars(activation)[n, j], 2 * size * (j - start)
-                        numerator_sums, denominator_sums = real_vector(size), real_vector(size)
-                        for k in range(size):
-                            numerator_sums[k], denominator_sums[k] = (
-                                sums[place + k],
-                                sums[place + size + k],
-                            )
-                        for b in range(tile, min(tile + BLOCK_TILE, len(basis))):
-                            t, used = reals(basis)[b, n], reals(occupied)[b]
-                            if from_power and size == n_bases:
-                                weight = used / modelled_power(t, v, n_bases)
+                    n_blocks = min(BLOCK_TILE, len(basis) - tile)
+                    for b in range(n_blocks):
+                        t = in_registers(reals(basis)[tile + b, n], n_bases)
+                        used, given = reals(occupied)[tile + b], reals(numerator_term)[tile + b, n]
+                        for j in range(n_frames):
+                            if from_power:
+                                weight = used / modelled_power(t, v[start + j], n_bases)
+                                terms[j, b] = given[start + j] * weight * weight
                             else:
-                                weight = used * reals(denominator_term)[b, n, j]
-                            term = reals(numerator_term)[b, n, j]
-                            term = term * weight * weight if from_power else term * used
+                                weight = used * reals(denominator_term)[tile + b, n, start + j]
+                                terms[j, b] = used * given[start + j]
+                            weights[j, b] = weight
+                    for group in range(n_groups):
+                        place, lowest = group * size, min(group * size, n_bases - size)
+                        for j in range(n_frames):
+                            numerator_sums, denominator_sums = real_vector(size), real_vector(size)
                             for k in range(size):
-                                numerator_sums[k] += term * t[lowest + k]
-                                denominator_sums[k] += weight * t[lowest + k]
-                        for k in range(size):
-                            sums[place + k], sums[place + size + k] = (
-                                numerator_sums[k],
-                                denominator_sums[k],
-                            )
-                for j in range(start, stop):
-                    place = 2 * size * (j - start)
-                    for k in range(size):
-                        numerator[n, j, lowest + k] = lane_sum(sums[place + k])
-                        denominator[n, j, lowest + k] = lane_sum(sums[place + size + k])
+                                numerator_sums[k] = numerators[j, place + k]
+                                denominator_sums[k] = denominators[j, place + k]
+                            for b in range(n_blocks):
+                                for k in range(size):
+                                    t_k = reals(basis)[tile + b, n, lowest + k]
+                                    numerator_sums[k] += terms[j, b] * t_k
+                                    denominator_sums[k] += weights[j, b] * t_k
+                            for k in range(size):
+                                numerators[j, place + k] = numerator_sums[k]
+                                denominators[j, place + k] = denominator_sums[k]
+                for j in range(n_frames):
+                    for k in range(n_bases):
+                        place = k if k < n_bases - size else k + n_sums - n_bases
+                        numerator[n, start + j, k] = lane_sum(numerators[j, place])
+                        denominator[n, start + j, k] = lane_sum(denominators[j, place])
 
     return loop

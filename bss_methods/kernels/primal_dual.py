@@ -1,7 +1,15 @@
-"""The lines of Yatabe and Kitamura's Algorithm 2."""
+"""The lines of Yatabe and Kitamura's Algorithm 2, arranged to read the signals once.
+
+The dual variable y is not stored. With e = 2 w̃ - w and z = y + X e (line 5), lines 6 and 7 give
+y' = (1 - α) y + α (1 - M) z. So the two things that y is needed for follow from z alone:
+
+    X^H y' = (1 - α) X^H y + α X^H (1 - M) z        z' = (1 - α M) z + X (e' - (1 - α) e)
+"""
+
+import numpy as np
 
 from bss_methods.kernels.blocks import Blocks
-from bss_methods.kernels.jit import Loop, kernel
+from bss_methods.kernels.jit import Loop, inline, kernel
 from bss_methods.kernels.lanes import (
     abs2,
     at_least,
@@ -13,103 +21,112 @@ from bss_methods.kernels.lanes import (
     sqrt,
 )
 from bss_methods.kernels.linalg import TINY, dot_conj, dot_frame, jacobi_rotation
-from bss_methods.kernels.views import complex_matrix, complex_vector, complexes, reals
+from bss_methods.kernels.views import (
+    View,
+    complex_cube,
+    complex_matrix,
+    complex_vector,
+    complexes,
+    reals,
+    scalars,
+)
 
 MAX_SWEEPS = 12
 ORTHOGONAL = 1e-12  # squared cosine between rows
 
 
-@kernel
-def log_det_prox(size: int) -> Loop:
+@inline
+def log_det_prox(w: View, mu: float, size: int) -> None:
     """In place, σ ← (σ + sqrt(σ² + 4μ))/2 for each singular value, by one-sided Jacobi."""
-    double = 2 * size
-
-    def loop(first: int, last: int, matrices: Blocks, mu: float) -> None:
-        for b in range(first, last):
-            w, rows = complexes(matrices)[b], complex_matrix(size, double)  # [G W, G]
-            for n in range(size):
-                rows[n, size + n] = 1.0
-                for m in range(size):
-                    rows[n, m] = w[n, m]
-            for _ in range(MAX_SWEEPS):
-                worst = real(0.0)
-                for p in range(size):
-                    for q in range(p + 1, size):
-                        top = real(dot_conj(rows[p], rows[p], size))
-                        bottom = real(dot_conj(rows[q], rows[q], size))
-                        corner = dot_conj(rows[p], rows[q], size)
-                        worst = at_least(worst, abs2(corner) / at_least(top * bottom, TINY))
-                        c, s = jacobi_rotation(top, bottom, corner)
-                        for m in range(double):
-                            p_entry, q_entry = rows[p, m], rows[q, m]
-                            rows[p, m] = c * p_entry + s * q_entry
-                            rows[q, m] = c * q_entry - conj(s) * p_entry
-                if size == 2 or lane_max(worst) < ORTHOGONAL:
-                    break
-            for n in range(size):
-                squared = at_least(real(dot_conj(rows[n], rows[n], size)), TINY)
-                growth = 0.5 + 0.5 * sqrt(squared + 4 * mu) / sqrt(squared)
-                for m in range(size):
-                    rows[n, m] *= growth
-            for n in range(size):
-                for m in range(size):
-                    total = complex_zero()
-                    for k in range(size):
-                        total += conj(rows[k, size + n]) * rows[k, m]
-                    w[n, m] = total
-
-    return loop
+    both = complex_cube(2, size, size)
+    rows, rotation = both[0], both[1]  # G W, and G
+    for n in range(size):
+        rotation[n, n] = 1.0
+        for m in range(size):
+            rows[n, m] = w[n, m]
+    for _ in range(MAX_SWEEPS):
+        worst = real(0.0)
+        for p in range(size):
+            for q in range(p + 1, size):
+                top = real(dot_conj(rows[p], rows[p], size))
+                bottom = real(dot_conj(rows[q], rows[q], size))
+                corner = dot_conj(rows[p], rows[q], size)
+                worst = at_least(worst, abs2(corner) / at_least(top * bottom, TINY))
+                c, s = jacobi_rotation(top, bottom, corner)
+                for k in range(2):
+                    for m in range(size):
+                        p_entry, q_entry = both[k, p, m], both[k, q, m]
+                        both[k, p, m] = c * p_entry + s * q_entry
+                        both[k, q, m] = c * q_entry - conj(s) * p_entry
+        if size == 2 or lane_max(worst) < ORTHOGONAL:
+            break
+    for n in range(size):
+        squared = at_least(real(dot_conj(rows[n], rows[n], size)), TINY)
+        growth = 0.5 + 0.5 * sqrt(squared + 4 * mu) / sqrt(squared)
+        for m in range(size):
+            rows[n, m] *= growth
+    for n in range(size):
+        for m in range(size):
+            total = complex_zero()
+            for k in range(size):
+                total += conj(rotation[k, n]) * rows[k, m]
+            w[n, m] = total
 
 
 @kernel
-def extrapolated_power(size: int) -> Loop:
-    """|z|², where z = y + X(2 w̃ - w) is the mask's input (line 5)."""
+def iteration(size: int, by_frame: bool) -> Loop:
+    """Lines 6 to 8 of one iteration, then lines 4 and 5 of the next, and |z|² for its mask.
 
-    def loop(
-        first: int, last: int, matrix: Blocks, signals: Blocks, dual: Blocks, out: Blocks
-    ) -> None:
-        for b in range(first, last):
-            w, x, y = complexes(matrix)[b], complexes(signals)[b], complexes(dual)[b]
-            for j in range(signals.shape[2]):
-                for n in range(size):
-                    reals(out)[b, n, j] = abs2(y[n, j] + dot_frame(w[n], x, j, size))
-
-    return loop
-
-
-@kernel
-def dual_step(size: int) -> Loop:
-    """The dual update (lines 5 to 7), fused to read z once.
-
-    It also writes X^H y, which the next primal update needs. One block of masks may serve all.
+    The mask M is `masks` times each frame's gain, and `power` may be `masks`. With `by_frame`, M is
+    the gains alone, and |z|² is added to the single block of `power`.
     """
 
     def loop(
         first: int,
         last: int,
-        matrix: Blocks,
         signals: Blocks,
         masks: Blocks,
-        alpha: float,
-        dual: Blocks,
-        correlation: Blocks,
+        gains: np.ndarray,
+        steps: tuple[float, float, float],
+        matrices: tuple[Blocks, Blocks, Blocks],
+        mask_input: Blocks,
+        peaks: Blocks,
+        power: Blocks,
     ) -> None:
-        row = complex_vector(size)
+        mu1, mu2, alpha = steps
+        n_frames, change = signals.shape[2], complex_matrix(size, size)
         for b in range(first, last):
-            x, y, mask = complexes(signals)[b], complexes(dual)[b], reals(masks)[b % len(masks)]
+            x, z, gain = complexes(signals)[b], complexes(mask_input)[b], scalars(gains)
+            w, w_tilde = complexes(matrices[0])[b], complexes(matrices[1])[b]
+            correlation = complexes(matrices[2])[b]  # X^H y
             for n in range(size):
                 sums = complex_vector(size)
-                for m in range(size):
-                    row[m] = complexes(matrix)[b, n, m]
-                for j in range(signals.shape[2]):
-                    z = y[n, j] + dot_frame(row, x, j, size)
-                    relaxed = (alpha - alpha * mask[n, j]) * z + (1 - alpha) * y[n, j]
-                    # Under a mask of 1, y decays towards slow denormal numbers.
-                    relaxed = if_less(abs2(relaxed), TINY, 0.0, relaxed)
-                    y[n, j] = relaxed
+                for j in range(n_frames):
+                    mask = gain[n, j] if by_frame else gain[n, j] * reals(masks)[b, n, j]
+                    removed = (1.0 - mask) * z[n, j]
                     for m in range(size):
-                        sums[m] += relaxed * conj(x[m, j])
+                        sums[m] += removed * conj(x[m, j])
                 for m in range(size):
-                    complexes(correlation)[b, n, m] = sums[m]
+                    relaxed = (1 - alpha) * correlation[n, m] + alpha * sums[m]
+                    # Under a mask of 1, this decays towards slow denormal numbers.
+                    correlation[n, m] = if_less(abs2(relaxed), TINY, 0.0, relaxed)
+                    change[n, m] = (alpha - 1) * (2.0 * w_tilde[n, m] - w[n, m])
+                    w[n, m] += alpha * (w_tilde[n, m] - w[n, m])  # line 8
+                    w_tilde[n, m] = w[n, m] - mu1 * mu2 * correlation[n, m]
+            log_det_prox(w_tilde, mu1, size)  # line 4
+            peak, out = real(0.0), reals(power)[0 if by_frame else b]
+            for n in range(size):
+                row = complex_vector(size)
+                for m in range(size):
+                    row[m] = change[n, m] + 2.0 * w_tilde[n, m] - w[n, m]
+                for j in range(n_frames):
+                    mask = gain[n, j] if by_frame else gain[n, j] * reals(masks)[b, n, j]
+                    value = (1.0 - alpha * mask) * z[n, j] + dot_frame(row, x, j, size)
+                    z[n, j] = value
+                    if by_frame:
+                        out[n, j] += abs2(value)
+                    else:
+                        out[n, j], peak = abs2(value), at_least(peak, abs2(value))
+            reals(peaks)[b] = peak
 
     return loop

@@ -1,20 +1,15 @@
 """The poster's firm threshold on each bin."""
 
-import numpy as np
-
 from bss_methods.kernels.blocks import Blocks
 from bss_methods.kernels.jit import Loop, kernel
-from bss_methods.kernels.lanes import at_least, at_most, sqrt
+from bss_methods.kernels.lanes import at_least, at_most, inverse_sqrt
 from bss_methods.kernels.linalg import TINY
-from bss_methods.kernels.views import (
-    reals,
-    scalars,
-)
+from bss_methods.kernels.views import reals
 
 
 @kernel
-def binwise_masks(applied: bool) -> Loop:
-    """ζ = min(1, slope (1 - λ/|z|)_+). Writes |ζ z|² if `applied`, else ζ times a frame's gain."""
+def binwise_masks() -> Loop:
+    """In place, |z|² becomes ζ = min(1, slope (1 - λ/|z|)_+). Adds θ |ζ z|² to `sums`."""
 
     def loop(
         first: int,
@@ -22,15 +17,17 @@ def binwise_masks(applied: bool) -> Loop:
         powers: Blocks,
         threshold: float,
         slope: float,
-        gains: np.ndarray,
-        out: Blocks,
+        weights: Blocks,
+        sums: Blocks,
     ) -> None:
         for b in range(first, last):
+            theta = reals(weights)[b]
             for n in range(powers.shape[1]):
+                values, total = reals(powers)[b, n], reals(sums)[0, n]
                 for j in range(powers.shape[2]):
-                    power = reals(powers)[b, n, j]
-                    soft = at_least(1.0 - threshold / sqrt(power + TINY), 0.0)
-                    zeta = at_most(slope * soft, 1.0)
-                    reals(out)[b, n, j] = zeta * (zeta * power if applied else scalars(gains)[n, j])
+                    zeta = slope - slope * threshold * inverse_sqrt(values[j] + TINY)
+                    zeta = at_most(at_least(zeta, 0.0), 1.0)
+                    total[j] += (theta * values[j]) * (zeta * zeta)
+                    values[j] = zeta
 
     return loop

@@ -5,20 +5,15 @@ import operator
 from typing import Any
 
 from llvmlite import ir
-from numba.core import cgutils, types
+from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from bss_methods.kernels.lanes import (
-    COMPLEX,
-    REAL,
-    VECTOR,
-    WIDTH,
-    as_complex,
-    broadcast,
-    parts_of,
-)
+from bss_methods.kernels.lanes import COMPLEX, FLOAT, REAL, VECTOR, as_complex, broadcast, parts_of
+from bss_methods.kernels.processor import WIDTH
 
 View = Any  # an array of `Lanes` inside a kernel
+POINTER = ir.PointerType()
 SCALAR_SIZE, REAL_SIZE, COMPLEX_SIZE = 1, WIDTH, 2 * WIDTH  # floats in one element
 
 
@@ -30,15 +25,21 @@ class ViewType(types.Type):
 
 
 @register_model(ViewType)
-class ViewModel(models.StructModel):
+class ViewModel(models.PrimitiveModel):
+    """An address, and a stride in floats for each axis."""
+
     def __init__(self, manager: Any, kind: ViewType) -> None:
-        strides = types.UniTuple(types.intp, kind.ndim)
-        members = [("data", types.CPointer(types.float32)), ("strides", strides)]
-        super().__init__(manager, kind, members)
+        members = [POINTER, ir.ArrayType(cgutils.intp_t, kind.ndim)]
+        super().__init__(manager, kind, ir.LiteralStructType(members))
+
+
+def advanced(builder: ir.IRBuilder, address: ir.Value, n_floats: ir.Value) -> ir.Value:
+    return builder.gep(builder.bitcast(address, POINTER), [n_floats], True, source_etype=FLOAT)
 
 
 def _make(context: Any, builder: ir.IRBuilder, kind: ViewType, data: Any, strides: Any) -> ir.Value:
-    view = builder.insert_value(context.get_value_type(kind)(ir.Undefined), data, 0)
+    view = context.get_value_type(kind)(ir.Undefined)
+    view = builder.insert_value(view, builder.bitcast(data, POINTER), 0)
     return builder.insert_value(view, cgutils.pack_array(builder, strides), 1)
 
 
@@ -73,9 +74,8 @@ def _scratch(shape: Any, element_size: int) -> Any:
         with builder.goto_entry_block():
             memory = builder.alloca(ir.ArrayType(VECTOR, n_vectors))
         cgutils.memset(builder, memory, cgutils.intp_t(n_vectors * WIDTH * 4), 0)
-        data = builder.bitcast(memory, ir.FloatType().as_pointer())
         strides = _strides(builder, [cgutils.intp_t(n) for n in lengths], element_size)
-        return _make(context, builder, kind, data, strides)
+        return _make(context, builder, kind, memory, strides)
 
     return kind(*shape), lower
 
@@ -88,20 +88,25 @@ def scalars(typing: Any, array: Any) -> View:
 
 @intrinsic
 def reals(typing: Any, array: Any) -> View:
-    """An array of shape (..., 16)."""
+    """An array of shape (..., WIDTH)."""
     return _view_of(array, REAL_SIZE, 1)
 
 
 @intrinsic
 def complexes(typing: Any, array: Any) -> View:
-    """An array of shape (..., 2, 16): real parts, then imaginary parts."""
+    """An array of shape (..., 2, WIDTH): real parts, then imaginary parts."""
     return _view_of(array, COMPLEX_SIZE, 2)
 
 
 @intrinsic(prefer_literal=True)
 def real_vector(typing: Any, length: Any) -> View:
-    """Zeros on the stack, as are the next two. Sizes are compile-time constants."""
+    """Zeros on the stack, as are the next four. Sizes are compile-time constants."""
     return _scratch([length], REAL_SIZE)
+
+
+@intrinsic(prefer_literal=True)
+def real_matrix(typing: Any, rows: Any, columns: Any) -> View:
+    return _scratch([rows, columns], REAL_SIZE)
 
 
 @intrinsic(prefer_literal=True)
@@ -112,6 +117,11 @@ def complex_vector(typing: Any, length: Any) -> View:
 @intrinsic(prefer_literal=True)
 def complex_matrix(typing: Any, rows: Any, columns: Any) -> View:
     return _scratch([rows, columns], COMPLEX_SIZE)
+
+
+@intrinsic(prefer_literal=True)
+def complex_cube(typing: Any, matrices: Any, rows: Any, columns: Any) -> View:
+    return _scratch([matrices, rows, columns], COMPLEX_SIZE)
 
 
 def _locate(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> tuple[Any, Any]:
@@ -126,13 +136,13 @@ def _locate(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) ->
     strides = cgutils.unpack_tuple(builder, builder.extract_value(view, 1))
     for position, kind, stride in zip(indices, kinds, strides, strict=False):
         offset = builder.mul(context.cast(builder, position, kind, types.intp), stride)
-        address = builder.gep(address, [offset], inbounds=True)
+        address = advanced(builder, address, offset)
     return address, strides[len(indices) :]
 
 
 def _vector_addresses(builder: ir.IRBuilder, address: ir.Value, kind: ViewType) -> list[ir.Value]:
-    first = builder.bitcast(address, VECTOR.as_pointer())
-    return [builder.gep(first, [cgutils.intp_t(k)]) for k in range(kind.element.n_parts)]
+    offsets = range(0, kind.element.n_parts * WIDTH, WIDTH)
+    return [advanced(builder, address, cgutils.intp_t(offset)) for offset in offsets]
 
 
 def _item_type(view: Any, index: Any) -> Any:
@@ -157,9 +167,10 @@ def _get(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir
     if strides:
         return _make(context, builder, signature.return_type, address, strides)
     if signature.args[0].element_size == SCALAR_SIZE:
-        return cgutils.pack_array(builder, [broadcast(builder, builder.load(address))])
+        return cgutils.pack_array(builder, [broadcast(builder, builder.load(address, typ=FLOAT))])
     addresses = _vector_addresses(builder, address, signature.args[0])
-    return cgutils.pack_array(builder, [builder.load(part, align=4) for part in addresses])
+    parts = [builder.load(part, align=4, typ=VECTOR) for part in addresses]
+    return cgutils.pack_array(builder, parts)
 
 
 @lower_builtin(operator.setitem, ViewType, types.Any, types.Any)

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+from pydantic import Field
 
 from bss_methods.contract import Estimates, Method, own_parameters
 from bss_methods.errors import BSSError
+from bss_methods.methods.ilrma import NORMALISE_EVERY, is_due
 from bss_methods.methods.poster import POSTER_RUN, Relaxation
 from bss_methods.observing import offer_cost
 from bss_methods.steps.costs import ilrma_cost
@@ -16,7 +18,7 @@ from bss_methods.steps.ilrma_parts import LEAST_WEIGHT, Ilrma
 from bss_methods.steps.nmf import LowRankModel
 from bss_methods.steps.primal_dual import MaskInput, primal_dual, unit_norm_demixer
 from bss_methods.steps.whitening import Start
-from bss_methods.validation import Bases, Positive
+from bss_methods.validation import Bases, Integer, Positive
 
 Function = Callable[..., Any]  # the user's: one input, and her settings
 Solver = Callable[..., Estimates]  # (spectrogram, n_iter, rng, her function, *, its settings)
@@ -74,9 +76,9 @@ def _solve_mask(
 ) -> Estimates:
     demixer = unit_norm_demixer(spectrogram)
 
-    def packed_mask(z: MaskInput) -> np.ndarray:
+    def packed_mask(z: MaskInput) -> None:
         # The empty top band is not quite zero, so that a mask may divide by |z|.
-        return demixer.pack(_checked_call(mask_of, z.plain() + np.float32(1e-15)))
+        z.power[:] = demixer.pack(_checked_call(mask_of, z.plain() + np.float32(1e-15)))
 
     return primal_dual(demixer, packed_mask, n_iter, mu, 1 / mu, alpha)
 
@@ -108,7 +110,7 @@ def _solve_ilrma(
     n_bases: Bases = 10,
     update: Rule = "ip",
     start: Start = "symmetric",
-    normalise: bool = True,
+    normalise_every: Annotated[Integer, Field(ge=0)] = NORMALISE_EVERY,
 ) -> Estimates:
     demixer = Demixer(spectrogram, update, start, rng)
     model = LowRankModel(demixer, n_bases, rng)
@@ -116,7 +118,7 @@ def _solve_ilrma(
     for iteration in range(1, n_iter + 1):
         ilrma.iteration = iteration
         iterate(ilrma)
-        ilrma.end_iteration(normalise)
+        ilrma.end_iteration(is_due(iteration, normalise_every))
         offer_cost(ilrma_cost=partial(ilrma_cost, demixer, model))
         yield demixer.estimate()
 
@@ -126,8 +128,8 @@ def ilrma_variant(title: str = "", **traits: Any) -> Callable[[Function], Method
 
     The function takes an `Ilrma`. If it calls `update_T()`, `update_V()` and `update_W()`, the
     method equals `ilrma` for the same seed. Its keyword arguments become settings, beside the
-    loop's `n_bases`, `update`, `start` and `normalise`. With the last, each iteration ends by
-    scaling the sources to unit power and the bases to unit mean, as `ilrma` does.
+    loop's `n_bases`, `update`, `start` and `normalise_every`. After the first iteration, and
+    then that often, the sources are scaled to unit power and the bases to unit mean, as in `ilrma`.
 
     Args:
         title: The name in tables and plots.

@@ -34,7 +34,7 @@ def hva(
     floor = 1e-3 * threshold_scales(demixer)[0]
     level = threshold * (THRESHOLD_BINS / demixer.n_bins) ** 0.5
 
-    def mask(z: MaskInput) -> np.ndarray:
-        return harmonic_mask(demixer, z.power(), floor, level, n_shrink)
+    def mask(z: MaskInput) -> None:
+        harmonic_mask(demixer, z.power, floor, level, n_shrink)
 
     yield from primal_dual(demixer, mask, n_iter, mu, 1 / mu, alpha)

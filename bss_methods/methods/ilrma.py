@@ -15,7 +15,13 @@ from bss_methods.steps.whitening import Start
 from bss_methods.validation import Bases, NonNegative
 
 MITSUI = "Mitsui et al., ICASSP 2017"
+NORMALISE_EVERY = 10  # iterations; only the range of float32 needs it, unless a penalty does
 Fit = Callable[[LowRankModel, Packed, int], Weights]  # takes |y|², and the iteration from 1
+
+
+def is_due(iteration: int, interval: int) -> bool:
+    """True for the first iteration and for each multiple of `interval`. Never, if that is 0."""
+    return interval > 0 and (iteration == 1 or iteration % interval == 0)
 
 
 def ilrma_loop(
@@ -26,6 +32,7 @@ def ilrma_loop(
     fit: Fit,
     domain: float = 2,
     cost: Callable[[LowRankModel], float] | None = None,
+    normalise_every: int = NORMALISE_EVERY,
 ) -> Estimates:
     """Alternate between the source model and W, and yield the estimate after each iteration.
 
@@ -37,11 +44,17 @@ def ilrma_loop(
         fit: Updates T and V, and returns the weights for the update of W.
         domain: T V models the amplitude to this power.
         cost: In place of ILRMA's own, for those who watch the run.
+        normalise_every: How often the sources get unit power, and the bases unit mean.
     """
-    model = LowRankModel(demixer, n_bases, rng, domain)
+    model, power = LowRankModel(demixer, n_bases, rng, domain), demixer.power()
     for iteration in range(1, n_iter + 1):
-        demixer.update(fit(model, demixer.power(), iteration))
-        model.normalise(demixer.normalise())
+        weights = fit(model, power, iteration)
+        if is_due(iteration, normalise_every):
+            demixer.update(weights)
+            model.normalise(demixer.normalise())
+            power = demixer.power()
+        else:
+            power = demixer.update(weights, and_power=True)
         if cost:
             offer_cost(cost=partial(cost, model))
         else:
@@ -90,4 +103,5 @@ def ilrma_l1(
         model.update_activation(power, l1=weight * model.n_bins)
         return model.lazy_weights()
 
-    yield from ilrma_loop(Demixer(spectrogram, update, start, rng), n_bases, n_iter, rng, fit)
+    demixer = Demixer(spectrogram, update, start, rng)
+    yield from ilrma_loop(demixer, n_bases, n_iter, rng, fit, normalise_every=1)

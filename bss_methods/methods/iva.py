@@ -26,16 +26,14 @@ def iva(
     By default it starts from the microphone signals, as pyroomacoustics' AuxIVA does.
     """
     demixer = Demixer(spectrogram, update, start, rng)
-    power = demixer.power()
+    frame_power = demixer.sum_over_bins(demixer.power()) / demixer.n_bins
 
     def cost() -> float:
-        frame_power = demixer.sum_over_bins(power).astype(float) / demixer.n_bins
         contrast = 2 * np.sqrt(frame_power) if model == "laplace" else np.log(frame_power)
-        return demixing_cost(demixer, demixer.n_bins * contrast.sum())
+        return demixing_cost(demixer, demixer.n_bins * contrast.sum(dtype=float))
 
     for _ in range(n_iter):
-        frame_power = demixer.sum_over_bins(power) / demixer.n_bins
         weights = frame_power**-0.5 if model == "laplace" else 1 / frame_power
-        power = demixer.update(weights, and_power=True)
+        frame_power = demixer.update_and_sum(weights) / demixer.n_bins
         offer_cost(cost=cost)
         yield demixer.estimate()

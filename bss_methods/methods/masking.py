@@ -9,7 +9,7 @@ from bss_methods.methods.poster import Relaxation, poster_method, threshold_scal
 from bss_methods.steps.arrays import TINY
 from bss_methods.steps.costs import total
 from bss_methods.steps.primal_dual import MaskInput, primal_dual, unit_norm_demixer
-from bss_methods.steps.thresholding import binwise_mask, firm, soft_mask
+from bss_methods.steps.thresholding import firm, soft_mask, threshold_bins
 from bss_methods.validation import Fraction, NonNegative, Positive
 
 OUTLIER_RATIO = 1.6  # or one click could set the maximum in Θ, and leave most bins no weight
@@ -28,11 +28,9 @@ def pds_fdica(
     """Soft thresholding of each bin. As on the poster, nothing aligns the bins' permutations."""
     demixer = unit_norm_demixer(spectrogram)
     level = threshold * threshold_scales(demixer)[0] * mu
-    ones = np.ones((demixer.n_sources, demixer.n_frames), np.float32)
 
-    def mask(z: MaskInput) -> np.ndarray:
-        power = z.power()
-        return binwise_mask(power, level, 1, ones, out=power)
+    def mask(z: MaskInput) -> None:
+        threshold_bins(demixer, z.power, level, 1, demixer.occupied)
 
     def penalty(power: np.ndarray) -> float:
         return level / mu * total(demixer, np.sqrt(power))
@@ -55,12 +53,12 @@ def pds_iva(
     level = threshold * threshold_scales(demixer)[1] * mu
 
     def mask(z: MaskInput) -> np.ndarray:
-        return soft_mask(demixer.sum_over_bins(z.power()), level)
+        return soft_mask(z.frame_power, level)
 
     def penalty(power: np.ndarray) -> float:
         return level / mu * float(np.sqrt(demixer.sum_over_bins(power), dtype=float).sum())
 
-    yield from primal_dual(demixer, mask, n_iter, mu, 1 / mu, alpha, penalty)
+    yield from primal_dual(demixer, mask, n_iter, mu, 1 / mu, alpha, penalty, by_frame=True)
 
 
 def sparseness_weights(signals: np.ndarray, eta: float) -> np.ndarray:
@@ -89,16 +87,14 @@ def sparse_iva(
     """Firm group thresholding with frequency weights Θ, after a firm threshold ζ on each bin."""
     demixer = unit_norm_demixer(spectrogram)
     signals = demixer.unpack(demixer.x) if weights_from == "whitened" else spectrogram
-    theta = sparseness_weights(signals[:, : demixer.n_bins], eta)
+    theta = demixer.per_bin(sparseness_weights(signals[:, : demixer.n_bins], eta))
     del signals
     per_bin, per_frame = threshold_scales(demixer)
-    bin_level, frame_level, scratch = lambda2 * per_bin, lambda1 * per_frame, demixer.real_zeros()
+    bin_level, frame_level = lambda2 * per_bin, lambda1 * per_frame
 
     def mask(z: MaskInput) -> np.ndarray:
-        power = z.power()
-        slope = kappa / max(float(soft_mask(power.max(), bin_level)), 1e-6)  # Ξ_κ inside ζ
-        kept = binwise_mask(power, bin_level, slope, None, out=scratch)
-        gains = firm(soft_mask(demixer.sum_over_bins(kept, theta), frame_level), kappa)
-        return binwise_mask(power, bin_level, slope, gains, out=power)
+        slope = kappa / max(float(soft_mask(z.peak(), bin_level)), 1e-6)  # Ξ_κ inside ζ
+        kept = threshold_bins(demixer, z.power, bin_level, slope, theta)
+        return firm(soft_mask(kept, frame_level), kappa)
 
     yield from primal_dual(demixer, mask, n_iter, mu, 1 / mu, alpha)

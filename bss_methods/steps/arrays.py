@@ -4,8 +4,8 @@ A *plain* array has the papers' shape, such as (sources, bins, frames). A *packe
 same values as float32, in the order that the kernels read. Methods may combine packed powers
 elementwise, but their axes belong to the steps; `Demixer.pack` and `Demixer.unpack` convert.
 
-    signals  (blocks, channels, frames, 2, 16)     powers, weights  (blocks, sources, frames, 16)
-    matrices (blocks, rows, columns, 2, 16)        bases            (blocks, sources, bases, 16)
+    signals  (blocks, channels, frames, 2, lanes)     powers, weights  (blocks, sources, frames, lanes)
+    matrices (blocks, rows, columns, 2, lanes)        bases            (blocks, sources, bases, lanes)
 """
 
 import numpy as np

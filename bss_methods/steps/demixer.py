@@ -10,9 +10,10 @@ import numpy as np
 
 from bss_methods.contract import Estimate
 from bss_methods.errors import BSSError
-from bss_methods.kernels import blocks, filtering, spatial
+from bss_methods.kernels import blocks, filtering, rules, spatial
 from bss_methods.steps import whitening
 from bss_methods.steps.arrays import TINY, Packed, Shape, as_packed, check_float32, check_plain
+from bss_methods.steps.frame_sums import FrameSums
 from bss_methods.steps.whitened import Whitened
 from bss_methods.threads import split
 from bss_methods.validation import check_known
@@ -20,7 +21,7 @@ from bss_methods.validation import check_known
 # Whitened signals are taken to carry this much white noise, in expectation. That bounds every
 # cost from below and every covariance's condition number, even in digital silence.
 NOISE = 1e-6
-CACHED_BYTES = 1_500_000  # of signals in one pass of `Demixer.update`
+CACHED_BYTES = 500_000  # of signals in one pass of `Demixer.update`
 
 Rule = Literal["ip", "ip2", "iss"]
 
@@ -31,6 +32,7 @@ class LazyWeights:
 
     shape: Shape  # of the packed array that they stand for
     fill: Callable[[int, int, Packed], None]  # (first, last, out): block b to out[b % len(out)]
+    reuse: Callable[[int, int, Packed, Packed], None]  # (first, last, that `out`, the new powers)
 
 
 Weights = np.ndarray | LazyWeights
@@ -62,7 +64,7 @@ class Demixer(Whitened):
         rng: np.random.Generator | None = None,
         power: float = 1.0,
     ):
-        check_known("update rule", rule, spatial.RULES)
+        check_known("update rule", rule, rules.RULES)
         super().__init__(spectrogram, power)
         self.n_sources = self.n_channels
         self.rule = rule if self.n_sources > 1 else "ip"  # one source has no pair
@@ -71,7 +73,7 @@ class Demixer(Whitened):
         self._matrix_shape = n_blocks, size, size, 2, blocks.WIDTH
         self.set_matrices(whitening.starting_matrices(start, self.dewhitener, rng))
         self._power, self._scratches = self.real_zeros(), dict[int, Packed]()
-        self._covariances = blocks.zeros(n_blocks, size, size, size, 2)
+        self.frame_sums = FrameSums(self.x)
 
     @property
     def w(self) -> Packed:
@@ -108,7 +110,7 @@ class Demixer(Whitened):
     def band(self, blocks_in_band: slice) -> Self:
         """A view of some blocks of bins, for `power` and `update`. It shares this one's W."""
         band = copy(self)
-        for name in "_x", "_w", "_power", "_covariances", "occupied":
+        for name in "_x", "_w", "_power", "occupied":
             setattr(band, name, getattr(self, name)[blocks_in_band])
         band.power_shape, band._scratches = band._power.shape, {}
         return band
@@ -128,7 +130,7 @@ class Demixer(Whitened):
 
     def power(self) -> Packed:
         """|y|² with the noise floor, in an array that the next call overwrites."""
-        blocks.run(filtering.filtered_power, self.x, self.w, self.x, NOISE, self._power)
+        blocks.run(spatial.filtered_power, self.x, self.w, self.x, NOISE, self._power)
         return self._power
 
     def image_powers(self) -> np.ndarray:
@@ -139,23 +141,20 @@ class Demixer(Whitened):
         power *= (gains / gains.max(axis=1, keepdims=True)).astype(np.float32)[:, :, None]
         return power
 
-    def sum_over_bins(self, values: Packed, weights: np.ndarray | None = None) -> np.ndarray:
-        """The (sources, frames) sums of packed values, with optional `weights` for the `n_bins`."""
+    def per_bin(self, values: np.ndarray) -> Packed:
+        """One real value for each of the `n_bins`, packed."""
+        check_plain("values", values, "fiub", bins=self.n_bins)
+        return blocks.pack(values)
+
+    def sum_over_bins(self, values: Packed) -> np.ndarray:
+        """The (sources, frames) sums of packed values."""
         check_float32("values", values, self.power_shape)
-        packed_weights = self.occupied
-        if weights is not None:
-            check_plain("weights", weights, "fiub", bins=self.n_bins)
-            packed_weights = blocks.zeros_like(self.occupied)
-            packed_weights.reshape(-1)[: self.n_bins] = weights
         sums = np.empty(values.shape[1:3], np.float32)
-        loop = filtering.sums_over_bins()
-        split(loop, self.n_frames, values.nbytes, values, packed_weights, sums)
+        split(filtering.sums_over_bins(), self.n_frames, values.nbytes, values, self.occupied, sums)
         return sums
 
     def update(self, weights: Weights, *, and_power: bool = False) -> Packed:
         """One spatial update of W, from the covariances U_n = mean_j φ_ijn x x^H.
-
-        It goes through a few blocks at a time, so that a long recording is read from memory once.
 
         Args:
             weights: φ, the inverse variances: packed, lazy, or (sources, frames) for all bins.
@@ -164,27 +163,33 @@ class Demixer(Whitened):
         Returns:
             The array of `power()`, which is up to date only with `and_power`.
         """
-        size, step = self.n_sources, -(-CACHED_BYTES // self.x[0].nbytes)
+        loop = spatial.spatial_update(self.n_sources, self.rule, False)
+        others = NOISE, self.occupied, self.w, self._power if and_power else self._power[:0]
         if not isinstance(weights, LazyWeights):
-            weights = as_packed("weights", weights, self.power_shape)
-        elif weights.shape != self.power_shape:
+            phi = as_packed("weights", weights, self.power_shape)
+            split(loop, len(self.x), self.x.nbytes, self.x, phi, *others)
+            return self._power
+        if weights.shape != self.power_shape:
             raise BSSError(f"weights should have shape {self.power_shape}, got {weights.shape}")
+        step = min(-(-CACHED_BYTES // self.x[0].nbytes), len(self.x))
 
         def update_blocks(first: int, last: int) -> None:
+            phi = self._scratch(step)
             for start in range(first, last, step):
                 span = start, min(start + step, last)
-                if isinstance(weights, LazyWeights):
-                    phi = self._scratch(min(step, len(self.x)))
-                    weights.fill(*span, phi)
-                else:
-                    phi = weights
-                spatial.weighted_covariances(size)(*span, self.x, phi, NOISE, self._covariances)
-                spatial.RULES[self.rule](size)(*span, self.w, self._covariances)
+                weights.fill(*span, phi)
+                loop(*span, self.x, phi, *others)
                 if and_power:
-                    filtering.filtered_power(size)(*span, self.w, self.x, NOISE, self._power)
+                    weights.reuse(*span, phi, self._power)
 
         split(update_blocks, len(self.x), self.x.nbytes)
         return self._power
+
+    def update_and_sum(self, weights: np.ndarray) -> np.ndarray:
+        """As `update`, but returns the new powers' (sources, frames) sums over bins."""
+        phi = as_packed("weights", weights, self.power_shape)
+        loop = spatial.spatial_update(self.n_sources, self.rule, True)
+        return self.frame_sums.gather(loop, self.x, phi, NOISE, self.occupied, self.w)
 
     def _scratch(self, n_blocks: int) -> Packed:
         """An array of weights that belongs to the calling thread."""
@@ -210,7 +215,7 @@ class Demixer(Whitened):
         return power
 
     def steering(self) -> Packed:
-        """a_1n, the path from each source to the first microphone: (blocks, sources, 2, 16)."""
+        """a_1n, the path from each source to the first microphone: (blocks, sources, 2, lanes)."""
         steering = blocks.zeros_like(self.first_microphone)
         filtering.times_inverse(self.n_sources)(
             0, len(self.w), self.first_microphone, self.w, steering

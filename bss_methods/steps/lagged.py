@@ -22,7 +22,7 @@ class Lagged:
     """The vector z_j that stacks packed signals x at the frames j - l, for each of the `lags` l.
 
     Frames outside the recording are zero. Filters are packed (blocks, outputs, `size`) rows g, with
-    y = g z. Weights are packed (blocks, frames, 16) values φ, where one block may stand for all.
+    y = g z. Weights are packed (blocks, frames, lanes) values φ, where one block may stand for all.
 
     Raises:
         BSSError: Here and in every method, for an array of the wrong shape, type or layout.

@@ -14,7 +14,7 @@ from bss_methods.kernels import nmf as loops
 from bss_methods.kernels.nmf import FLOOR
 from bss_methods.limits import MAX_BASES
 from bss_methods.steps.arrays import Packed, Shape, check_float32, check_plain
-from bss_methods.steps.demixer import LazyWeights
+from bss_methods.steps.demixer import CACHED_BYTES, LazyWeights
 from bss_methods.steps.whitened import Whitened
 from bss_methods.threads import split
 
@@ -68,6 +68,7 @@ class LowRankModel:
         np.maximum(self.basis, FLOOR, out=self.basis)
         self._values = blocks.zeros(n_blocks, size, n_frames)
         self._basis_sums = blocks.zeros_like(self.basis), blocks.zeros_like(self.basis)
+        self._summed: Packed | None = None  # the power whose `_basis_sums` are already there
 
     @property
     def basis(self) -> Packed:
@@ -76,7 +77,7 @@ class LowRankModel:
     @basis.setter
     def basis(self, values: Packed) -> None:
         check_float32("basis", values, self._basis_shape)
-        self._basis = values
+        self._basis, self._summed = values, None
 
     @property
     def activation(self) -> np.ndarray:
@@ -85,7 +86,7 @@ class LowRankModel:
     @activation.setter
     def activation(self, values: np.ndarray) -> None:
         check_float32("activation", values, self._activation_shape)
-        self._activation = values
+        self._activation, self._summed = values, None
 
     def factors(self) -> tuple[np.ndarray, np.ndarray]:
         """Copies of T as (sources, `n_bins`, bases) and V as (sources, bases, frames)."""
@@ -98,6 +99,7 @@ class LowRankModel:
         check_plain("V", v, "fiu", sources=size, bases=n_bases, frames=n_frames)
         np.maximum(blocks.pack(t.swapaxes(0, 1)), FLOOR, out=self.basis)
         np.maximum(v.mT, FLOOR, out=self.activation)
+        self._summed = None
 
     def band(self, blocks_in_band: slice) -> Self:
         """A view for `Demixer.band`, for the updates and weights. It shares this one's T and V."""
@@ -122,34 +124,55 @@ class LowRankModel:
         """1/R, in the same array as `variance`."""
         return self._evaluate(True)
 
+    def _fill(self, first: int, last: int, weights: Packed) -> None:
+        loops.evaluated(self.n_bases, True)(first, last, self.basis, self.activation, weights)
+
+    def _sum_for_basis(self, first: int, last: int, weights: Packed, power: Packed) -> None:
+        loop = loops.basis_sums(self.n_bases, True)
+        loop(first, last, power, weights, self.activation, *self._basis_sums)
+
     def lazy_weights(self) -> LazyWeights:
-        """1/R for `Demixer.update`, which is faster than `weights` on long recordings."""
-        loop = loops.evaluated(self.n_bases, True)
+        """1/R for `Demixer.update`, a few blocks at a time.
 
-        def fill(first: int, last: int, out: Packed) -> None:
-            loop(first, last, self.basis, self.activation, out)
+        The next update of T has the same 1/R. So an update `and_power` also does that one's sums,
+        which serve if `update_basis` gets those powers before T or V changes.
+        """
 
-        return LazyWeights(self.power_shape, fill)
+        def reuse(first: int, last: int, weights: Packed, power: Packed) -> None:
+            self._sum_for_basis(first, last, weights, power)
+            self._summed = power
+
+        return LazyWeights(self.power_shape, self._fill, reuse)
 
     def _terms(self, numerator_term: Packed, denominator_term: Packed | None) -> list[Packed]:
-        """The two arrays that the kernels read."""
-        if denominator_term is not None:
-            check_float32("numerator_term", numerator_term, self.power_shape)
-            check_float32("denominator_term", denominator_term, self.power_shape)
-            return [numerator_term, denominator_term]
-        check_float32("the target power", numerator_term, self.power_shape)
-        if self.n_bases > loops.MOST_IN_REGISTERS:
-            return [numerator_term, self.weights()]
-        return [numerator_term, numerator_term]  # the kernel computes 1/R, and ignores the second
+        """The two arrays that the kernels take, once they are checked."""
+        if denominator_term is None:
+            check_float32("the target power", numerator_term, self.power_shape)
+            return [numerator_term, numerator_term]
+        check_float32("numerator_term", numerator_term, self.power_shape)
+        check_float32("denominator_term", denominator_term, self.power_shape)
+        return [numerator_term, denominator_term]
 
     def basis_sums(
         self, numerator_term: Packed, denominator_term: Packed | None = None
     ) -> tuple[Packed, Packed]:
         """Each term times Vᵀ, shaped like `basis`, in arrays that the next call overwrites."""
-        terms = self._terms(numerator_term, denominator_term)
-        loop, sums = loops.basis_sums(self.n_bases, denominator_term is None), self._basis_sums
-        n_bytes = 2 * numerator_term.nbytes
-        split(loop, len(self.basis), n_bytes, *terms, self.basis, self.activation, *sums)
+        terms, sums = self._terms(numerator_term, denominator_term), self._basis_sums
+        n_blocks, n_bytes = len(self.basis), 2 * numerator_term.nbytes
+        step = -(-CACHED_BYTES * n_blocks // n_bytes)
+
+        def from_power(first: int, last: int) -> None:
+            weights = self._values[first:last][:step]  # a buffer that no other thread touches
+            for start in range(first, last, step):
+                self._fill(start, min(start + step, last), weights)
+                self._sum_for_basis(start, min(start + step, last), weights, numerator_term)
+
+        if denominator_term is not None:
+            loop = loops.basis_sums(self.n_bases, False)
+            split(loop, n_blocks, n_bytes, *terms, self.activation, *sums)
+        elif self._summed is not numerator_term:
+            split(from_power, n_blocks, n_bytes)
+        self._summed = None
         return sums
 
     def activation_sums(
@@ -160,7 +183,7 @@ class LowRankModel:
     ) -> tuple[np.ndarray, np.ndarray]:
         """Tᵀ times each term, shaped like `activation`. `basis` may stand in for T."""
         terms = self._terms(numerator_term, denominator_term)
-        basis = self.basis if basis is None else basis
+        basis, self._summed = self.basis if basis is None else basis, None
         check_float32("basis", basis, self._basis_shape)
         loop = loops.activation_sums(self.n_bases, denominator_term is None)
         sums = np.empty_like(self.activation), np.empty_like(self.activation)
@@ -189,7 +212,7 @@ class LowRankModel:
     def normalise(self, source_power: np.ndarray) -> None:
         """Follow `Demixer.normalise`, given its (sources,) powers. Each basis gets a mean of 1."""
         check_plain("source_power", source_power, "fiu", sources=len(self.activation))
-        means = self.mean_over_bins(self.basis)
+        means, self._summed = self.mean_over_bins(self.basis), None
         self.basis *= np.repeat(1 / means.swapaxes(1, 2), self.basis.shape[-1], axis=-1)
         self.activation *= means / source_power[:, None, None] ** (self._domain / 2)
 
@@ -197,3 +220,4 @@ class LowRankModel:
         """Follow `Demixer.normalise_bins`, given the powers that it returned."""
         check_float32("bin_power", bin_power, (*self._basis_shape[:2], 1, blocks.WIDTH))
         self.basis /= bin_power ** (self._domain / 2)
+        self._summed = None

@@ -6,34 +6,41 @@ import numpy as np
 
 from bss_methods.contract import Estimate
 from bss_methods.kernels import blocks
-from bss_methods.kernels.primal_dual import dual_step, extrapolated_power, log_det_prox
+from bss_methods.kernels.primal_dual import iteration
 from bss_methods.observing import offer_cost
-from bss_methods.steps.arrays import Packed, as_packed
+from bss_methods.steps.arrays import Packed, check_plain
 from bss_methods.steps.costs import log_determinant
 from bss_methods.steps.demixer import Demixer
+from bss_methods.threads import split
 
 
 class MaskInput:
-    """z = y + X(2 w̃ - w) of line 5, computed in the form that a mask asks for."""
+    """z = y + X(2 w̃ - w) of line 5.
+
+    Attributes:
+        power: Packed |z|². A mask by bin overwrites it with its values.
+        frame_power: For a mask by frame, which has no `power`: the (sources, frames) sums of |z|².
+    """
 
     def __init__(self, demixer: Demixer):
-        self._demixer, self._power = demixer, demixer.real_zeros()
-        self._dual = blocks.zeros_like(demixer.x)  # y
-        self._extrapolated = blocks.zeros_like(demixer.w)  # 2 w̃ - w
+        self._demixer, self._values = demixer, blocks.zeros_like(demixer.x)
+        self._peaks, self._power = blocks.zeros(len(demixer.x)), demixer.real_zeros()
+        self.frame_power = np.zeros((demixer.n_sources, demixer.n_frames), np.float32)
 
+    @property
     def power(self) -> Packed:
-        """|z|², which the mask may overwrite."""
-        x = self._demixer.x
-        blocks.run(extrapolated_power, x, self._extrapolated, x, self._dual, self._power)
         return self._power
+
+    def peak(self) -> np.ndarray:
+        """The largest |z|², for a mask by bin."""
+        return self._peaks.max()
 
     def plain(self) -> np.ndarray:
         """z as (sources, bins, frames)."""
-        demixer = self._demixer
-        return demixer.unpack(self._dual + demixer.filter(self._extrapolated, demixer.x))
+        return self._demixer.unpack(self._values)
 
 
-Mask = Callable[[MaskInput], np.ndarray]  # gives a packed mask, or plain (sources, frames)
+Mask = Callable[[MaskInput], np.ndarray | None]  # gives (sources, frames) gains, or None for ones
 
 
 def unit_norm_demixer(spectrogram: np.ndarray) -> Demixer:
@@ -54,29 +61,39 @@ def primal_dual(
     mu2: float,
     alpha: float,
     penalty: Callable[[Packed], float] | None = None,
+    by_frame: bool = False,
 ) -> Iterator[Estimate]:
     """Update the demixer's W in place, and yield its estimate after each iteration.
 
     Args:
         demixer: From `unit_norm_demixer`.
-        mask: Gives M(z), with values from 0 to 1.
+        mask: Makes M(z), with values from 0 to 1: what it leaves in `power`, times its gains.
         n_iter: The number of iterations.
         mu1, mu2: The primal and dual step sizes. Their product should not exceed 1.
         alpha: The relaxation, between 0 and 2.
         penalty: P as a function of |W x|², if the mask is the proximity operator of one.
+        by_frame: Whether the mask is its gains alone.
 
     Raises:
-        BSSError: If a mask has the wrong shape, type or layout.
+        BSSError: If the gains have the wrong shape or type.
     """
-    w, x, z = demixer.w, demixer.x, MaskInput(demixer)
-    w_tilde, correlation = blocks.zeros_like(w), blocks.zeros_like(w)  # the latter is X^H y
+    x, z, loop = demixer.x, MaskInput(demixer), iteration(demixer.n_sources, by_frame)
+    matrices = demixer.w, demixer.w.copy(), blocks.zeros_like(demixer.w)  # w, w̃ and X^H y
+    ones = np.ones_like(z.frame_power)
+
+    def advance(gains: np.ndarray, alpha: float) -> None:
+        check_plain("the gains", gains, "fiub", sources=len(ones), frames=demixer.n_frames)
+        steps, gains = (float(mu1), float(mu2), float(alpha)), np.array(gains, np.float32, order="C")
+        arguments = x, z.power, gains, steps, matrices, z._values, z._peaks
+        if by_frame:
+            z.frame_power = demixer.frame_sums.gather(loop, *arguments)
+        else:
+            split(loop, len(x), 2 * x.nbytes, *arguments, z.power)
+
+    advance(ones, alpha=1)  # from w̃ = w and z = 0, this does only the first lines 4 and 5
     for _ in range(n_iter):
-        np.subtract(w, float(mu1 * mu2) * correlation, out=w_tilde)
-        blocks.run(log_det_prox, x, w_tilde, float(mu1))  # line 4
-        np.subtract(2 * w_tilde, w, out=z._extrapolated)
-        masks = as_packed("the mask", mask(z), demixer.power_shape)
-        blocks.run(dual_step, x, z._extrapolated, x, masks, float(alpha), z._dual, correlation)
-        w += alpha * (w_tilde - w)  # line 8
+        gains = mask(z)
+        advance(ones if gains is None else gains, alpha)
         if penalty:
             offer_cost(cost=lambda: penalty(_power(demixer)) - log_determinant(demixer))
         yield demixer.estimate()

@@ -15,7 +15,7 @@ N_PREDICTIONS = 2
 
 
 def _frame_power(signals: Packed) -> Packed:
-    """Over all channels, and relative to each bin's mean: (blocks, frames, 16)."""
+    """Over all channels, and relative to each bin's mean: (blocks, frames, lanes)."""
     return relative_to_mean(powers_of(signals).sum(axis=1, keepdims=True))[:, 0]
 
 

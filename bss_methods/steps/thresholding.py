@@ -3,8 +3,8 @@
 import numpy as np
 
 from bss_methods.kernels.thresholding import binwise_masks
-from bss_methods.steps.arrays import TINY, Packed, check_float32, check_powers
-from bss_methods.threads import split
+from bss_methods.steps.arrays import TINY, Packed, check_float32
+from bss_methods.steps.demixer import Demixer
 
 
 def soft_mask(power: np.ndarray, threshold: float) -> np.ndarray:
@@ -17,20 +17,15 @@ def firm(mask: np.ndarray, kappa: float) -> np.ndarray:
     return np.minimum(mask * (kappa / max(mask.max(), TINY)), 1)
 
 
-def binwise_mask(
-    power: Packed, threshold: float, slope: float, gains: np.ndarray | None, out: Packed
-) -> Packed:
-    """Apply the mask ζ = min(1, `slope` (1 - `threshold`/|z|)_+) to packed |z|².
+def threshold_bins(
+    demixer: Demixer, power: Packed, threshold: float, slope: float, weights: Packed
+) -> np.ndarray:
+    """Overwrite packed |z|² with the mask ζ = min(1, `slope` (1 - `threshold`/|z|)_+).
 
     Returns:
-        `out`, which may be `power`. It holds ζ times the float32 (sources, frames) `gains`, or
-        without gains the masked power |ζ z|².
+        The (sources, frames) sums over bins of |ζ z|², with `weights` from `Demixer.per_bin`.
     """
-    check_powers("power", power)
-    check_float32("out", out, power.shape)
-    if gains is not None:
-        check_float32("gains", gains, power.shape[1:3])
-    loop = binwise_masks(gains is None)
-    gains = np.empty((0, 0), np.float32) if gains is None else gains
-    split(loop, len(power), 2 * power.nbytes, power, float(threshold), float(slope), gains, out)
-    return out
+    check_float32("power", power, demixer.power_shape)
+    check_float32("weights", weights, demixer.occupied.shape)
+    arguments = power, float(threshold), float(slope), weights
+    return demixer.frame_sums.gather(binwise_masks(), *arguments)

@@ -1,0 +1,34 @@
+"""Sums over bins that a kernel gathers on its way through the blocks."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from bss_methods.kernels import blocks, filtering
+from bss_methods.steps.arrays import Packed
+from bss_methods.threads import split
+
+N_PARTS = 8  # each has a sum of its own, so that the number of threads changes no bit
+
+
+class FrameSums:
+    """For each source and frame of some packed signals."""
+
+    def __init__(self, signals: Packed):
+        self._n_blocks, size, n_frames = signals.shape[:3]
+        self._n_bytes, self._parts = signals.nbytes, blocks.zeros(N_PARTS, size, n_frames)
+        self._ones = blocks.zeros(N_PARTS) + 1
+
+    def gather(self, loop: Callable[..., None], *arguments: object) -> np.ndarray:
+        """The (sources, frames) sums of what `loop(first, last, *arguments, block)` adds."""
+
+        def add_parts(first: int, last: int) -> None:
+            self._parts[first:last] = 0
+            for part in range(first, last):
+                start, stop = (self._n_blocks * edge // N_PARTS for edge in (part, part + 1))
+                loop(start, stop, *arguments, self._parts[part : part + 1])
+
+        split(add_parts, N_PARTS, self._n_bytes)
+        sums = np.empty(self._parts.shape[1:3], np.float32)
+        filtering.sums_over_bins()(0, sums.shape[1], self._parts, self._ones, sums)
+        return sums
