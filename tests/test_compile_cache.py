@@ -35,7 +35,7 @@ def test_each_version_of_the_sources_gets_its_own_code(before_running, loaded, t
 
     def run(*lines):
         """The kernel's value, and whether it came from the cache."""
-        code = "\n".join([*lines, "print(probe()(), len(probe().compiled.stats.cache_hits))"])
+        code = "\n".join([*lines, "print(probe()(), len(probe().stats.cache_hits))"])
         environment = os.environ | {"BSS_CACHE_DIR": str(tmp_path / "cache")}
         command = [sys.executable, "-B", "-c", code]
         output = subprocess.check_output(command, cwd=tmp_path, env=environment)

@@ -50,10 +50,11 @@ class Stft:
 
     @property
     def n_frames(self) -> int:
-        return -(-(self.n_samples + self._lead) // self.hop)
+        return -(-(self.n_samples + self.lead) // self.hop)
 
     @property
-    def _lead(self) -> int:
+    def lead(self) -> int:
+        """The zeros before the first sample."""
         return self.n_fft - self.hop
 
     @property
@@ -61,19 +62,19 @@ class Stft:
         return -(-self.n_fft // self.hop)
 
     @cached_property
-    def _analysis(self) -> np.ndarray:
+    def analysis(self) -> np.ndarray:
         phase = 2 * np.pi * np.arange(self.n_fft) / self.n_fft
         terms = [weight * np.cos(k * phase) for k, weight in enumerate(COSINE_TERMS[self.window])]
         return np.sum(terms, axis=0).astype(np.float32)
 
     @cached_property
     def _overlapped_power(self) -> np.ndarray:
-        padded = np.pad(self._analysis**2, (0, -self.n_fft % self.hop))
+        padded = np.pad(self.analysis**2, (0, -self.n_fft % self.hop))
         return padded.reshape(-1, self.hop).sum(axis=0)
 
     @cached_property
-    def _synthesis(self) -> np.ndarray:
-        return self._analysis / np.resize(self._overlapped_power, self.n_fft)
+    def synthesis(self) -> np.ndarray:
+        return self.analysis / np.resize(self._overlapped_power, self.n_fft)
 
     def scaled(self, factor: float) -> "Stft":
         """The transform whose window is `factor` times as long, with four hops in it."""
@@ -81,8 +82,8 @@ class Stft:
         return replace(self, n_fft=4 * hop, hop=hop)
 
     def forward(self, signals: np.ndarray) -> np.ndarray:
-        padded = np.zeros((len(signals), self.n_frames * self.hop + self._lead), np.float32)
-        padded[:, self._lead : self._lead + self.n_samples] = signals
+        padded = np.zeros((len(signals), self.n_frames * self.hop + self.lead), np.float32)
+        padded[:, self.lead : self.lead + self.n_samples] = signals
         frames = sliding_window_view(padded, self.n_fft, axis=1)[:, :: self.hop]
         spectra = np.empty((len(signals), self.n_frames, self.n_bins), np.complex64)
         step = max(16, CHUNK_SAMPLES // self.n_fft)
@@ -91,7 +92,7 @@ class Stft:
             for channel in range(first, last):
                 for start in range(0, self.n_frames, step):
                     chunk = channel, slice(start, start + step)
-                    spectra[chunk] = scipy.fft.rfft(frames[chunk] * self._analysis)
+                    spectra[chunk] = scipy.fft.rfft(frames[chunk] * self.analysis)
 
         split(transform, len(signals), spectra.nbytes)
         return spectra.swapaxes(1, 2)
@@ -105,10 +106,10 @@ class Stft:
             for channel in range(first, last):
                 for start in range(0, self.n_frames, step):
                     frames = scipy.fft.irfft(spectra[channel, start : start + step], self.n_fft)
-                    frames *= self._synthesis
+                    frames *= self.synthesis
                     for k in range(self._hops_per_window):
                         part = frames[:, k * self.hop : (k + 1) * self.hop]
                         hops[channel, start + k : start + k + len(part), : part.shape[1]] += part
 
         split(overlap_add, len(spectra), spectra.nbytes)
-        return hops.reshape(len(spectra), -1)[:, self._lead : self._lead + self.n_samples]
+        return hops.reshape(len(spectra), -1)[:, self.lead : self.lead + self.n_samples]

@@ -8,19 +8,27 @@ from collections.abc import Callable
 
 import numpy as np
 
-from bss_methods.kernels.processor import WIDTH
+from bss_methods.kernels.packing import copy_bins
+from bss_methods.kernels.processor import CACHE_LINE, WIDTH
 from bss_methods.threads import split
 
 Blocks = np.ndarray
-CACHE_LINE = 16  # floats
+
+
+def _aligned(allocate: Callable[..., np.ndarray], shape: tuple[int, ...]) -> Blocks:
+    size = math.prod(shape) * WIDTH
+    memory = allocate(size + CACHE_LINE, np.float32)
+    start = -memory.ctypes.data // memory.itemsize % CACHE_LINE
+    return memory[start : start + size].reshape(*shape, WIDTH)
 
 
 def zeros(*shape: int) -> Blocks:
     """Float32 zeros of shape (*shape, WIDTH), aligned to a cache line."""
-    size = math.prod(shape) * WIDTH
-    memory = np.zeros(size + CACHE_LINE, np.float32)
-    start = -memory.ctypes.data // memory.itemsize % CACHE_LINE
-    return memory[start : start + size].reshape(*shape, WIDTH)
+    return _aligned(np.zeros, shape)
+
+
+def empty(*shape: int) -> Blocks:
+    return _aligned(np.empty, shape)
 
 
 def zeros_like(blocks: Blocks) -> Blocks:
@@ -32,49 +40,39 @@ def run(kernel: Callable[[int], Callable[..., None]], like: Blocks, *arguments: 
     split(kernel(like.shape[1]), len(like), like.nbytes, *arguments)
 
 
-def _copy(blocks: Blocks, plain: np.ndarray, *, into_blocks: bool) -> None:
-    planes = [(blocks, plain)]
-    if np.iscomplexobj(plain):
-        planes = [(blocks[..., 0, :], plain.real), (blocks[..., 1, :], plain.imag)]
-    n_whole, n_left = divmod(len(plain), WIDTH)
+def _copy(blocks: Blocks, bins_last: np.ndarray, n_bins: int, into_blocks: bool) -> None:
+    n_parts = 2 if np.iscomplexobj(bins_last) else 1
+    rows = bins_last.reshape(-1, bins_last.shape[-1]).view(np.float32)
+    packed = blocks.reshape(len(blocks), len(rows), n_parts * WIDTH)
+    split(copy_bins(n_parts, into_blocks), -(-n_bins // WIDTH), blocks.nbytes, rows, n_bins, packed)
 
-    def copy(first: int, last: int) -> None:
-        for packed, unpacked in planes:
-            lanes = np.moveaxis(packed, -1, 1)
-            whole = lanes[first:last]
-            pairs = [(whole, unpacked[first * WIDTH : last * WIDTH].reshape(whole.shape))]
-            if n_left and last == n_whole:
-                pairs.append((lanes[n_whole, :n_left], unpacked[n_whole * WIDTH :]))
-            for pair in pairs:
-                np.copyto(*(pair if into_blocks else pair[::-1]))
 
-    split(copy, n_whole, plain.nbytes)
+def pack_into(blocks: Blocks, plain: np.ndarray) -> Blocks:
+    """The last block's padding stays as it is."""
+    dtype = np.complex64 if np.iscomplexobj(plain) else np.float32
+    _copy(blocks, np.require(np.moveaxis(plain, 0, -1), dtype, "CW"), len(plain), True)
+    return blocks
 
 
 def pack(plain: np.ndarray) -> Blocks:
     """A float32 copy of a real or complex (bins, ...) array, in blocks."""
     parts = (2,) if np.iscomplexobj(plain) else ()
-    blocks = zeros(-(-len(plain) // WIDTH), *plain.shape[1:], *parts)
-    _copy(blocks, plain, into_blocks=True)
-    return blocks
+    return pack_into(zeros(-(-len(plain) // WIDTH), *plain.shape[1:], *parts), plain)
 
 
-def pack_into(blocks: Blocks, plain: np.ndarray) -> None:
-    """The last block's padding stays as it is."""
-    _copy(blocks, plain, into_blocks=True)
+def unpack(blocks: Blocks, n_bins: int, n_zeros: int = 0) -> np.ndarray:
+    """Real blocks as (bins, ...), followed by `n_zeros` empty bins. Bins come last in memory."""
+    plain = np.zeros((*blocks.shape[1:-1], n_bins + n_zeros), np.float32)
+    _copy(blocks, plain, n_bins, False)
+    return np.moveaxis(plain, -1, 0)
 
 
-def unpack_into(plain: np.ndarray, blocks: Blocks) -> np.ndarray:
-    _copy(blocks, plain, into_blocks=False)
-    return plain
+def unpack_complex(blocks: Blocks, n_bins: int, n_zeros: int = 0) -> np.ndarray:
+    plain = np.zeros((*blocks.shape[1:-2], n_bins + n_zeros), np.complex64)
+    _copy(blocks, plain, n_bins, False)
+    return np.moveaxis(plain, -1, 0)
 
 
-def unpack(blocks: Blocks, n_bins: int) -> np.ndarray:
-    """Real blocks as (bins, ...). Bins come last in memory, which keeps the copy fast."""
-    plain = np.empty((*blocks.shape[1:-1], n_bins), np.float32)
-    return unpack_into(np.moveaxis(plain, -1, 0), blocks)
-
-
-def unpack_complex(blocks: Blocks, n_bins: int) -> np.ndarray:
-    plain = np.empty((*blocks.shape[1:-2], n_bins), np.complex64)
-    return unpack_into(np.moveaxis(plain, -1, 0), blocks)
+def by_bin(blocks: Blocks, n_bins: int) -> np.ndarray:
+    """As `unpack`, but with the bins first in memory."""
+    return np.moveaxis(blocks, -1, 1).reshape(-1, *blocks.shape[1:-1])[:n_bins]

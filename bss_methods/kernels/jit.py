@@ -41,22 +41,20 @@ def _digest_covers(file: str) -> bool:
     return Path(file).parent == sources.FOLDER and sources.unchanged()
 
 
-class CachedLoop:
-    """Keeps machine code in a folder, with a lock so that only one process compiles each kernel."""
+def _cached_in(folder: Path, loop: Loop) -> Loop:
+    """Keep machine code in `folder`, with a lock so that only one process compiles each kernel."""
+    previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+    compiled = numba.njit(loop, cache=True, **OPTIONS)
+    numba.config.CACHE_DIR = previous
+    compile_or_load, lock = compiled.compile, folder / f"{loop.__qualname__}.lock"
 
-    def __init__(self, loop: Loop, folder: Path):
-        previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
-        self.compiled = numba.njit(loop, cache=True, **OPTIONS)
-        numba.config.CACHE_DIR = previous
-        self._lock: Path | None = folder / f"{loop.__qualname__}.lock"
+    def compile_under_lock(signature: Any) -> Any:
+        # The event makes a benchmark count the wait for another process as compiling.
+        with event.trigger_event("numba:compiler_lock"), FileLock(lock):
+            return compile_or_load(signature)
 
-    def __call__(self, *arguments: Any) -> Any:
-        if lock := self._lock:
-            # The event makes a benchmark count the wait for another process as compiling.
-            with event.trigger_event("numba:compiler_lock"), FileLock(lock):
-                self.compiled.compile(tuple(map(numba.typeof, arguments)))
-            self._lock = None
-        return self.compiled(*arguments)
+    compiled.compile = compile_under_lock
+    return compiled
 
 
 def kernel(factory: Callable[..., Loop]) -> Callable[..., Loop]:
@@ -68,7 +66,7 @@ def kernel(factory: Callable[..., Loop]) -> Callable[..., Loop]:
         loop = factory(*sizes, **options)
         loop.__qualname__ = "_".join(map(str, [factory.__name__, *sizes, *options.values()]))
         if cacheable and (folder := cache_folder()):
-            return CachedLoop(loop, folder)
+            return _cached_in(folder, loop)
         return numba.njit(loop, **OPTIONS)
 
     return build

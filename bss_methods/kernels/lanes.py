@@ -157,6 +157,17 @@ def real(typing: Any, a: Lanes) -> Lanes:
 
 
 @intrinsic
+def imag(typing: Any, a: Lanes) -> Lanes:
+    return REAL(a), _lowering(lambda builder, a: as_complex(a)[1:])
+
+
+@intrinsic
+def complex_of(typing: Any, a: Lanes, b: Lanes) -> Lanes:
+    """a + ib, from real values."""
+    return COMPLEX(a, b), _lowering(lambda builder, a, b: a[:1] + b[:1])
+
+
+@intrinsic
 def complex_zero(typing: Any) -> Lanes:
     return COMPLEX(), _lowering(lambda builder: as_complex([VECTOR([0.0] * WIDTH)]))
 

@@ -24,18 +24,32 @@ def _pack(context: Any, builder: ir.IRBuilder, signature: Any, vectors: Any) -> 
 
 @intrinsic(prefer_literal=True)
 def octave_cell(typing: Any, value: Lanes, bits: Any) -> Any:
-    """(cell, position within it) of a value ≥ 1, with each octave cut into 2**bits equal cells."""
+    """(cell, position within it) of a positive value, from cell 0 at 1, with 2**bits cells an octave."""
     shift = MANTISSA_BITS - bits.literal_value
 
     def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
         raw = builder.bitcast(parts_of(context, builder, values[0], REAL)[0], INTEGERS)
         raw = builder.sub(raw, INTEGERS([EXPONENT_BIAS << MANTISSA_BITS] * WIDTH))
-        cell = builder.sitofp(builder.lshr(raw, INTEGERS([shift] * WIDTH)), VECTOR)
+        cell = builder.sitofp(builder.ashr(raw, INTEGERS([shift] * WIDTH)), VECTOR)
         rest = builder.sitofp(builder.and_(raw, INTEGERS([(1 << shift) - 1] * WIDTH)), VECTOR)
         position = builder.fmul(rest, VECTOR([2.0**-shift] * WIDTH))
         return _pack(context, builder, signature, [cell, position])
 
     return types.UniTuple(REAL, 2)(value, bits), lower
+
+
+@intrinsic
+def split_power_of_two(typing: Any, exponent: Lanes) -> Any:
+    """(2**k, `exponent` - k) for the nearest whole k, which must lie within ±126."""
+
+    def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
+        (value,) = parts_of(context, builder, values[0], REAL)
+        biased = builder.fptosi(builder.fadd(value, VECTOR([EXPONENT_BIAS + 0.5] * WIDTH)), INTEGERS)
+        whole = builder.sitofp(builder.sub(biased, INTEGERS([EXPONENT_BIAS] * WIDTH)), VECTOR)
+        power = builder.bitcast(builder.shl(biased, INTEGERS([MANTISSA_BITS] * WIDTH)), VECTOR)
+        return _pack(context, builder, signature, [power, builder.fsub(value, whole)])
+
+    return types.UniTuple(REAL, 2)(exponent), lower
 
 
 @intrinsic

@@ -21,6 +21,7 @@ def _has_avx512() -> bool:
 
 # AVX2 has 16 registers of 8 floats. NEON has 32 of 4 floats, which serve as 16 pairs.
 WIDTH, N_REGISTERS = (16, 32) if _has_avx512() else (8, 16)
+CACHE_LINE = 16  # floats
 ACCUMULATORS = N_REGISTERS - 4  # the others hold the operands
 
 

@@ -9,8 +9,17 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from bss_methods.kernels.lanes import COMPLEX, FLOAT, REAL, VECTOR, as_complex, broadcast, parts_of
-from bss_methods.kernels.processor import WIDTH
+from bss_methods.kernels.lanes import (
+    COMPLEX,
+    FLOAT,
+    REAL,
+    VECTOR,
+    as_complex,
+    broadcast,
+    parts_of,
+    transposed,
+)
+from bss_methods.kernels.processor import CACHE_LINE, WIDTH
 
 View = Any  # an array of `Lanes` inside a kernel
 POINTER = ir.PointerType()
@@ -181,3 +190,35 @@ def _set(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir
     for part, destination in zip(parts, addresses, strict=False):
         builder.store(part, destination, align=4)
     return context.get_dummy_value()
+
+
+@intrinsic
+def transpose(typing: Any, view: View) -> Any:
+    """In place, exchanges the lanes of `WIDTH` real elements with their indices."""
+
+    def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
+        first = builder.extract_value(values[0], 0)
+        addresses = [advanced(builder, first, cgutils.intp_t(k * WIDTH)) for k in range(WIDTH)]
+        rows = [builder.load(address, align=4, typ=VECTOR) for address in addresses]
+        for column, address in zip(transposed(builder, rows), addresses, strict=True):
+            builder.store(column, address, align=4)
+        return context.get_dummy_value()
+
+    return (types.none(view), lower) if view == ViewType(1, REAL_SIZE) else None
+
+
+@intrinsic
+def prefetch(typing: Any, view: View, index: Any) -> Any:
+    """Starts loading an element into the second-level cache, while other work goes on."""
+
+    def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
+        address, _ = _locate(context, builder, signature, values)
+        kind = ir.FunctionType(ir.VoidType(), [POINTER, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        read, second_level, data = map(cgutils.int32_t, (0, 2, 1))
+        for offset in range(0, view.element_size, CACHE_LINE):
+            line = advanced(builder, address, cgutils.intp_t(offset))
+            builder.call(function, [line, read, second_level, data])
+        return context.get_dummy_value()
+
+    return types.none(view, index), lower

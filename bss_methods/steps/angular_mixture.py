@@ -65,8 +65,7 @@ class AngularMixture(Whitened):
 
     def align(self, bin_hz: float, *, merge: bool, match: bool = True) -> None:
         """Give each source the same class in every bin; see `permutation.align`."""
-        posteriors = np.empty((self.n_bins, self.n_sources, self.n_frames), np.float32)
-        blocks.unpack_into(posteriors, self.posteriors)
+        posteriors = blocks.by_bin(self.posteriors, self.n_bins)
         heard = np.abs(self.spectrogram[0, : self.n_bins, None]) ** 2 + TINY
         power = posteriors * heard.astype(np.float32)
         power += SILENCE * power.mean(axis=(1, 2), keepdims=True)

@@ -136,10 +136,10 @@ class Demixer(Whitened):
     def image_powers(self) -> np.ndarray:
         """Plain (`n_bins`, sources, frames) powers at all microphones, to a scale in each bin."""
         gains = np.linalg.norm(np.linalg.inv(self.matrices() @ self.whitener), axis=1) ** 2
-        power = np.empty((self.n_bins, self.n_sources, self.n_frames), np.float32)
-        blocks.unpack_into(power, self.power())
-        power *= (gains / gains.max(axis=1, keepdims=True)).astype(np.float32)[:, :, None]
-        return power
+        gains = blocks.pack(gains / gains.max(axis=1, keepdims=True))
+        power = self.power()
+        power *= gains[:, :, None]
+        return blocks.by_bin(power, self.n_bins)
 
     def per_bin(self, values: np.ndarray) -> Packed:
         """One real value for each of the `n_bins`, packed."""

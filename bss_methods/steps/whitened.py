@@ -59,10 +59,8 @@ class Whitened:
         outer = len(self.occupied), count, self.n_frames
         shapes = (*outer, blocks.WIDTH), (*outer, 2, blocks.WIDTH)
         check_float32("the array to unpack", packed, *shapes)
-        shape = count, self.n_frames, self.spectrogram.shape[1]
-        plain = np.zeros(shape, np.float32 if packed.ndim == 4 else np.complex64).swapaxes(1, 2)
-        blocks.unpack_into(plain[:, : self.n_bins].swapaxes(0, 1), packed)
-        return plain
+        unpack = blocks.unpack if packed.ndim == 4 else blocks.unpack_complex
+        return unpack(packed, self.n_bins, self.spectrogram.shape[1] - self.n_bins).swapaxes(0, 1)
 
     def to_images(self, signals: Packed) -> np.ndarray:
         """Unpack source images. The sources share the empty top band equally."""

@@ -1,0 +1,54 @@
+"""The projection onto consistent spectrograms: an inverse STFT, and then a forward one."""
+
+import numpy as np
+
+from bss_methods.audio.stft import Stft
+from bss_methods.errors import BSSError
+from bss_methods.kernels import blocks, consistency, fft
+from bss_methods.kernels.processor import WIDTH
+from bss_methods.steps.arrays import Packed
+from bss_methods.steps.demixer import NOISE, Demixer
+
+
+class Consistency:
+    """For a demixer, and the transform that gave its spectrogram."""
+
+    def __init__(self, demixer: Demixer, stft: Stft):
+        if demixer.spectrogram.shape[1:] != (stft.n_bins, stft.n_frames):
+            raise BSSError("the spectrogram should have the transform's bins and frames")
+        self._demixer, self._stft, self._plan = demixer, stft, fft.plan(stft.n_fft)
+        self._n_steps = max(-(-stft.n_frames // WIDTH), -(-stft.n_fft // stft.hop))
+        self._run = self._n_steps * stft.hop  # the samples that belong to each lane
+        self._waveforms = blocks.zeros(self._run + stft.lead, 2)
+        self._buffers = blocks.zeros(2, stft.n_fft, 2)
+        self._images, self._power = blocks.zeros_like(demixer.x), demixer.real_zeros()
+        self._quarters = 0.25 * demixer.occupied[:, None, None]
+
+    def _join_lanes(self) -> None:
+        """Each lane's tail overlaps the next one's head. Outside the recording, all is zero."""
+        lead, run, waveforms = self._stft.lead, self._run, self._waveforms
+        heads, tails = waveforms[:lead].reshape(-1)[1:], waveforms[run:].reshape(-1)[:-1]
+        waveforms[run:, :, -1] = 0
+        heads += tails
+        waveforms[:lead, :, 0] = 0
+        lane, end = divmod(lead + self._stft.n_samples, run)
+        waveforms[end:run, :, lane : lane + 1] = waveforms[:run, :, lane + 1 :] = 0
+        tails[:] = heads
+
+    def power(self) -> Packed:
+        """As `Demixer.power`, but of the sources' waveforms at the first microphone."""
+        demixer, stft, size = self._demixer, self._stft, self._demixer.n_sources
+        images = demixer.filter(demixer.projected_back(), demixer.x, self._images)
+        gains = demixer.demixed_scale(self._quarters)[:, :, 0]
+        synthesis = stft.synthesis / np.float32(stft.n_fft)
+        for n in range(0, size, 2):
+            common, tools = ((n, min(n + 1, size - 1)), self._n_steps, stft.hop), self._buffers
+            self._waveforms[:] = 0
+            consistency.overlap_add()(
+                images, *common, synthesis, self._plan, tools, self._waveforms
+            )
+            self._join_lanes()
+            consistency.frame_powers()(
+                self._waveforms, *common, stft.analysis, self._plan, tools, gains, NOISE, self._power
+            )
+        return self._power
