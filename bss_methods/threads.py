@@ -1,6 +1,7 @@
 """Spreads large loops over the cores. Parts never share a sum, so results do not change."""
 
 import os
+import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -8,6 +9,7 @@ from itertools import pairwise
 from typing import Any
 
 BYTES_PER_THREAD = 6_000_000  # below this, waking a thread costs more than it saves
+_this_thread = threading.local()
 
 
 def core_count() -> int:
@@ -28,13 +30,25 @@ def _pool(process_id: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(core_count())
 
 
+def _run_part(loop: Callable[..., None], *arguments: Any) -> None:
+    _this_thread.is_in_part = True
+    try:
+        loop(*arguments)
+    finally:
+        _this_thread.is_in_part = False
+
+
 def split(loop: Callable[..., None], count: int, n_bytes: int, *arguments: Any) -> None:
-    """Run `loop(first, last, *arguments)` over range(count), which touches about `n_bytes`."""
+    """Run `loop(first, last, *arguments)` over range(count), which touches about `n_bytes`.
+
+    A split within a part runs whole, since the cores are taken.
+    """
     parts = n_bytes // BYTES_PER_THREAD
-    if parts < 2 or (parts := min(parts, count, thread_count())) < 2:
+    is_whole = parts < 2 or getattr(_this_thread, "is_in_part", False)
+    if is_whole or (parts := min(parts, count, thread_count())) < 2:
         return loop(0, count, *arguments)
     own, *others = pairwise(count * part // parts for part in range(parts + 1))
-    running = [_pool(os.getpid()).submit(loop, *span, *arguments) for span in others]
-    loop(*own, *arguments)
+    running = [_pool(os.getpid()).submit(_run_part, loop, *span, *arguments) for span in others]
+    _run_part(loop, *own, *arguments)
     for part in running:
         part.result()

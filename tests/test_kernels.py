@@ -12,10 +12,11 @@ from bss_methods import threads
 from bss_methods.audio.stft import Stft
 from bss_methods.kernels import blocks
 from bss_methods.kernels.jit import kernel
-from bss_methods.kernels.mosie import RHO_MAX, RHO_MIN, raised_bracket
+from bss_methods.kernels.lookup import table_row
+from bss_methods.kernels.mosie import RHO_MAX, RHO_MIN, nu_place, raised_bracket, rho_place
 from bss_methods.kernels.permutation import NEIGHBOURHOODS, neighbour_scores
 from bss_methods.kernels.primal_dual import log_det_prox
-from bss_methods.kernels.views import reals
+from bss_methods.kernels.views import complexes, real_vector, reals
 from bss_methods.methods.poster import threshold_scales
 from bss_methods.steps import mosie, permutation
 from bss_methods.steps.demixer import Demixer
@@ -100,11 +101,20 @@ def test_masks(size, name):
     assert relative_error(ours, poster.primal_dual(x, mask, 10, 0.8, 1.2)) < 1e-3
 
 
+@kernel
+def prox_kernel(size):
+    def loop(matrices, mu):
+        for b in range(len(matrices)):
+            log_det_prox(complexes(matrices)[b], mu, size)
+
+    return loop
+
+
 @given(st.sampled_from(SIZES), st.integers(0, 1000), st.floats(0.01, 10), st.floats(-2, 2))
 def test_log_det_prox(size, seed, mu, log_scale):
     w = 10**log_scale * np.random.default_rng(seed).normal(size=(20, size, size, 2)) @ [1, 1j]
     packed = blocks.pack(w)
-    log_det_prox(size)(0, len(packed), packed, mu)
+    prox_kernel(size)(packed, mu)
     assert relative_error(blocks.unpack_complex(packed, 20), poster.log_det_prox(w, mu)) < 1e-4
 
 
@@ -112,7 +122,9 @@ def test_log_det_prox(size, seed, mu, log_scale):
 def bracket_kernel():
     def loop(first, last, rows, rho, nu, out):
         for b in range(first, last):
-            reals(out)[b] = raised_bracket(rows, reals(rho)[b], reals(nu)[b])
+            (first_row, s), row = rho_place(reals(rho)[b]), real_vector(1)
+            row[0], t = nu_place(first_row, reals(nu)[b])
+            reals(out)[b] = raised_bracket(table_row(rows, row, 0), s, t)
 
     return loop
 
@@ -138,7 +150,8 @@ def test_mosie_bracket_matches_mpmath_over_its_range(beta, exponent):
 @pytest.mark.parametrize("exponent", [0.5, 2])
 def test_mosie(exponent):
     demixer = Demixer(x := random_spectrogram(2))
-    ours = demixer.unpack(mosie.Mosie(demixer, 1.0, exponent, 0.98, 1e-3).target(0.4))
+    postfilter = mosie.Mosie(demixer, 1.0, exponent, 0.98, 1e-3)
+    ours = demixer.unpack(postfilter.target(0.4, demixer.power()))
     w, whitened = demixing.identity(x), demixing.whiten(x)
     d = low_rank.mosie(x[0], demixing.images(w, whitened, x), 0.4, exponent=exponent, xi_min=1e-3)
     np.testing.assert_allclose(ours, d / abs(demixing.paths(w, whitened, x)) ** 2, rtol=0.03)
@@ -174,7 +187,9 @@ def test_neighbour_scores():
     np.testing.assert_allclose(scores, expected, atol=1e-4)
 
 
-@pytest.mark.parametrize("name", ["iva", "ilrma_sim", "sparse_iva", "ozerov_mnmf", "fastmnmf"])
+@pytest.mark.parametrize(
+    "name", ["iva", "ilrma_sim", "sparse_iva", "hva", "ozerov_mnmf", "fastmnmf"]
+)
 def test_threads_do_not_change_a_bit(name, monkeypatch):
     x = random_spectrogram(2, 300, 150)
     alone = final_images(name, x, 4)

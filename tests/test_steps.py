@@ -4,16 +4,21 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from bss_methods import BSSError
+from bss_methods.audio.stft import Stft
 from bss_methods.steps import permutation
 from bss_methods.steps.arrays import relative_to_mean
 from bss_methods.steps.cepstrum import harmonic_mask
-from bss_methods.steps.demixer import Demixer
+from bss_methods.steps.consistency import Consistency
+from bss_methods.steps.demixer import NOISE, Demixer
 from bss_methods.steps.joint_diagonal import ChannelGains
+from bss_methods.steps.mosie import Mosie
 from bss_methods.steps.nmf import LowRankModel
 from bss_methods.steps.primal_dual import primal_dual
-from bss_methods.steps.thresholding import binwise_mask
+from bss_methods.steps.thresholding import threshold_bins
 from tests.helpers import random_spectrogram, relative_error
 
 
@@ -49,9 +54,9 @@ PACKED_CALLS = [
     lambda s, spoil: s.gains.weights(spoil(s.power)),
     lambda s, spoil: s.gains.wiener_images(spoil(s.power)),
     lambda s, spoil: harmonic_mask(s.demixer, spoil(s.power), 1e-3, 0.1, 3),
-    lambda s, spoil: binwise_mask(spoil(s.power), 0.1, 1, None, s.power),
-    lambda s, spoil: binwise_mask(s.power, 0.1, 1, None, spoil(s.power)),
-    lambda s, spoil: next(primal_dual(s.demixer, lambda z: spoil(s.power), 1, 1, 1, 1)),
+    lambda s, spoil: threshold_bins(s.demixer, spoil(s.power), 0.1, 1, s.demixer.occupied),
+    lambda s, spoil: s.demixer.update_and_sum(spoil(s.power)),
+    lambda s, spoil: Mosie(s.demixer, 1.0, 0.5, 0.98, 1e-3).target(1, spoil(s.power)),
 ]
 SPOILERS = [
     lambda array: array.mean(axis=2, keepdims=True),
@@ -83,13 +88,15 @@ def test_packed_arguments_are_checked(s, call):
         (lambda s: s.demixer.update(np.ones((2, 70), complex)), "real array"),
         (lambda s: Demixer(random_spectrogram(3)).update(s.model.lazy_weights()), "shape"),
         (lambda s: s.demixer.set_matrices(np.ones((36, 2, 2))), "37 bins"),
-        (lambda s: s.demixer.sum_over_bins(s.power, np.ones(3)), "37 bins"),
+        (lambda s: s.demixer.per_bin(np.ones(3)), "37 bins"),
         (lambda s: LowRankModel(s.demixer, 0, np.random.default_rng(0)), "n_bases"),
         (lambda s: s.model.set_factors(*s.model.factors()[::-1]), "T should be"),
         (lambda s: s.model.normalise(np.ones(3)), "2 sources"),
         (lambda s: s.model.normalise_bins(s.power), "bin_power"),
         (lambda s: relative_to_mean(s.demixer.unpack(s.power)), "power should be"),
-        (lambda s: binwise_mask(s.power, 1, 1, np.ones((2, 1), np.float32), s.power), "gains"),
+        (lambda s: threshold_bins(s.demixer, s.power, 1, 1, s.demixer.occupied[1:]), "weights"),
+        (lambda s: next(primal_dual(s.demixer, lambda z: np.ones((2, 1)), 1, 1, 1, 1)), "gains"),
+        (lambda s: Consistency(s.demixer, Stft(72, 18, "hann", 8000, 999)), "bins and frames"),
         (lambda s: permutation.refined_order(s.power[0], np.full((2, 70), 70), None), "0 to 69"),
     ],
 )
@@ -103,8 +110,8 @@ def test_w_t_and_v_as_plain_arrays(s):
     w, t, v = rng.normal(size=(37, 2, 2)), rng.random((2, 37, 2)), rng.random((2, 2, 70))
     s.demixer.set_matrices(w)
     s.model.set_factors(t, v)
-    for ours, given in zip([s.demixer.matrices(), *s.model.factors()], [w, t, v], strict=True):
-        assert relative_error(ours, given) < 1e-6
+    for ours, wanted in zip([s.demixer.matrices(), *s.model.factors()], [w, t, v], strict=True):
+        assert relative_error(ours, wanted) < 1e-6
     y = np.einsum("inm,mij->nij", w, s.demixer.unpack(s.demixer.x))
     assert relative_error(s.demixer.unpack(s.demixer.power()), abs(y) ** 2) < 1e-5
     assert relative_error(s.demixer.unpack(s.model.variance()), t @ v) < 1e-6
@@ -116,3 +123,31 @@ def test_normalising_bins_keeps_the_fit(s):
     s.model.normalise_bins(s.demixer.normalise_bins())
     np.testing.assert_allclose(s.demixer.unpack(s.demixer.power()).mean(axis=2), 1, rtol=1e-4)
     assert relative_error(s.demixer.unpack(s.demixer.power() * s.model.weights()), before) < 1e-5
+
+
+@given(st.integers(2, 3), st.integers(16, 90), st.floats(0.1, 1), st.integers(200, 3000))
+def test_consistency_is_an_inverse_and_a_forward_transform(size, n_fft, share, n_samples):
+    stft = Stft(n_fft, int(share * n_fft), "hamming", 8000, n_samples + 9 * n_fft)
+    demixer = Demixer(random_spectrogram(size, stft.n_bins, stft.n_frames))
+    consistent = stft.forward(stft.inverse(demixer.images()))
+    expected = demixer.unpack(demixer.demixed_scale(demixer.pack(abs(consistent) ** 2))) + NOISE
+    assert relative_error(demixer.unpack(Consistency(demixer, stft).power()), expected) < 1e-5
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda s: None,
+        lambda s: s.model.update_activation(s.power),
+        lambda s: s.model.update_basis(s.power),
+        lambda s: s.model.normalise(np.array([2, 3])),
+        lambda s: s.model.normalise_bins(s.power[:, :, :1].copy()),
+        lambda s: s.model.set_factors(*(2 * each for each in s.model.factors())),
+        lambda s: setattr(s.model, "basis", 2 * s.model.basis),
+    ],
+)
+def test_sums_that_were_made_ahead_serve_only_while_they_are_right(s, change):
+    power = s.demixer.update(s.model.lazy_weights(), and_power=True)
+    change(s)
+    sums = np.array(s.model.basis_sums(power))
+    np.testing.assert_array_equal(sums, s.model.basis_sums(power.copy()))

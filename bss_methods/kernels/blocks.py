@@ -1,6 +1,6 @@
 """The memory layout of kernels: bins in blocks of `WIDTH`, and zeros in the last block's padding.
 
-A plain array (bins, ...) becomes (blocks, ..., WIDTH) if real and (blocks, ..., 2, WIDTH) if complex.
+A real array (bins, ...) becomes (blocks, ..., WIDTH), and a complex one (blocks, ..., 2, WIDTH).
 """
 
 import math
@@ -60,17 +60,20 @@ def pack(plain: np.ndarray) -> Blocks:
     return pack_into(zeros(-(-len(plain) // WIDTH), *plain.shape[1:], *parts), plain)
 
 
-def unpack(blocks: Blocks, n_bins: int, n_zeros: int = 0) -> np.ndarray:
-    """Real blocks as (bins, ...), followed by `n_zeros` empty bins. Bins come last in memory."""
-    plain = np.zeros((*blocks.shape[1:-1], n_bins + n_zeros), np.float32)
+def _unpacked(blocks: Blocks, shape: tuple[int, ...], n_bins: int, dtype: type) -> np.ndarray:
+    plain: np.ndarray = np.empty(shape, dtype)
+    plain[..., n_bins:] = 0
     _copy(blocks, plain, n_bins, False)
     return np.moveaxis(plain, -1, 0)
+
+
+def unpack(blocks: Blocks, n_bins: int, n_zeros: int = 0) -> np.ndarray:
+    """Real blocks as (bins, ...), followed by `n_zeros` empty bins. Bins come last in memory."""
+    return _unpacked(blocks, (*blocks.shape[1:-1], n_bins + n_zeros), n_bins, np.float32)
 
 
 def unpack_complex(blocks: Blocks, n_bins: int, n_zeros: int = 0) -> np.ndarray:
-    plain = np.zeros((*blocks.shape[1:-2], n_bins + n_zeros), np.complex64)
-    _copy(blocks, plain, n_bins, False)
-    return np.moveaxis(plain, -1, 0)
+    return _unpacked(blocks, (*blocks.shape[1:-2], n_bins + n_zeros), n_bins, np.complex64)
 
 
 def by_bin(blocks: Blocks, n_bins: int) -> np.ndarray:

@@ -20,10 +20,10 @@ def overlap_add() -> Loop:
 
     def loop(
         signals: Blocks,
+        window: np.ndarray,
         pair: tuple[int, int],
         n_steps: int,
         hop: int,
-        window: np.ndarray,
         plan: fft.Plan,
         buffers: Blocks,
         waveforms: Blocks,
@@ -63,10 +63,10 @@ def frame_powers() -> Loop:
 
     def loop(
         waveforms: Blocks,
+        window: np.ndarray,
         pair: tuple[int, int],
         n_steps: int,
         hop: int,
-        window: np.ndarray,
         plan: fft.Plan,
         buffers: Blocks,
         gains: Blocks,

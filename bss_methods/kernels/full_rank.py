@@ -138,3 +138,18 @@ def neighbour_means() -> Loop:
                         out[b, n, j, lane] += (sums[i + 2 * reach + 1] - sums[i]) * scales[i]
 
     return loop
+
+
+@kernel
+def decaying_means() -> Loop:
+    """Of the frames from `delay` back. The first `delay` frames of `out` stay as they are."""
+
+    def loop(first: int, last: int, values: Blocks, delay: int, decay: float, out: Blocks) -> None:
+        for b in range(first, last):
+            for n in range(values.shape[1]):
+                mean = real(0.0)
+                for j in range(delay, values.shape[2]):
+                    mean = (1 - decay) * reals(values)[b, n, j - delay] + decay * mean
+                    reals(out)[b, n, j] = mean
+
+    return loop

@@ -7,13 +7,23 @@ A block's channels lie end to end, with zeros between them, so entry k of z in f
 import numpy as np
 
 from bss_methods.kernels.blocks import Blocks
-from bss_methods.kernels.jit import Loop, inline, kernel
-from bss_methods.kernels.lanes import Lanes, abs2, at_least, complex_zero, conj, real, sqrt
+from bss_methods.kernels.jit import Loop, kernel
+from bss_methods.kernels.lanes import (
+    abs2,
+    at_least,
+    complex_zero,
+    conj,
+    plus_product,
+    real,
+    sqrt,
+)
 from bss_methods.kernels.linalg import TINY, dot_conj, factorise, solve_row, trace
-from bss_methods.kernels.views import View, complex_matrix, complex_vector, complexes, reals
+from bss_methods.kernels.processor import N_REGISTERS
+from bss_methods.kernels.views import complex_matrix, complex_vector, complexes, reals
 
-FRAME_TILE = 32  # frames summed at a time: they stay in cache, and long sums stay accurate
-TAP_TILE = 4  # sums held in registers
+FRAME_TILE = 64  # frames summed at a time: they stay in cache, and long sums stay accurate
+ROW_TILE, COLUMN_TILE = 2, N_REGISTERS // 8  # complex sums held in registers
+OUTPUT_TILE = 4  # frames filtered side by side
 ROUNDING = 2e-6  # of a covariance's diagonal: with less, float32 can leave it indefinite
 
 
@@ -32,24 +42,30 @@ def weighted_products() -> Loop:
         lower: bool,
         out: Blocks,
     ) -> None:
-        n_frames, weighted = weights.shape[1], complex_vector(FRAME_TILE)
+        n_frames, weighted = weights.shape[1], complex_matrix(FRAME_TILE, ROW_TILE)
+        n_rows = len(left_taps)
         for b in range(first, last):
             a, z, phi = complexes(left)[b], complexes(right)[b], reals(weights)[b % len(weights)]
+            products = complexes(out)[b]
             for start in range(0, n_frames, FRAME_TILE):
                 count = min(FRAME_TILE, n_frames - start)
-                for row in range(len(left_taps)):
-                    for j in range(count):
-                        weighted[j] = phi[start + j] * a[left_taps[row] + start + j]
-                    n_columns, products = row + 1 if lower else len(taps), complexes(out)[b, row]
-                    for column in range(0, n_columns, TAP_TILE):
-                        sums = complex_vector(TAP_TILE)
+                for row in range(0, n_rows, ROW_TILE):
+                    for i in range(ROW_TILE):
+                        tap = left_taps[min(row + i, n_rows - 1)] + start
                         for j in range(count):
-                            for k in range(TAP_TILE):
-                                tap = taps[min(column + k, n_columns - 1)]
-                                sums[k] += weighted[j] * conj(z[tap + start + j])
-                        for k in range(TAP_TILE):
-                            if column + k < n_columns:
-                                products[column + k] += sums[k]
+                            weighted[j, i] = phi[start + j] * a[tap + j]
+                    n_columns = min(row + ROW_TILE, n_rows) if lower else len(taps)
+                    for column in range(0, n_columns, COLUMN_TILE):
+                        sums = complex_matrix(ROW_TILE, COLUMN_TILE)
+                        for j in range(count):
+                            for k in range(COLUMN_TILE):
+                                value = conj(z[taps[min(column + k, n_columns - 1)] + start + j])
+                                for i in range(ROW_TILE):
+                                    sums[i, k] = plus_product(sums[i, k], weighted[j, i], value)
+                        for i in range(ROW_TILE):
+                            for k in range(COLUMN_TILE):
+                                if row + i < n_rows and column + k < n_columns:
+                                    products[row + i, column + k] += sums[i, k]
 
     return loop
 
@@ -72,34 +88,9 @@ def times_precision() -> Loop:
     return loop
 
 
-@inline
-def response(row: View, signals: View, taps: np.ndarray, frame: int) -> Lanes:
-    """g z, in one frame."""
-    total = complex_zero()
-    for k in range(len(taps)):
-        total += row[k] * signals[taps[k] + frame]
-    return total
-
-
 @kernel
-def filtered() -> Loop:
-    """y = G z."""
-
-    def loop(
-        first: int, last: int, filters: Blocks, signals: Blocks, taps: np.ndarray, out: Blocks
-    ) -> None:
-        for b in range(first, last):
-            g, z, y = complexes(filters)[b], complexes(signals)[b], complexes(out)[b]
-            for j in range(out.shape[2]):
-                for n in range(out.shape[1]):
-                    y[n, j] = response(g[n], z, taps, j)
-
-    return loop
-
-
-@kernel
-def filtered_power() -> Loop:
-    """|g z|² + noise |g|²."""
+def filtered(power_only: bool) -> Loop:
+    """y = G z, or with `power_only` |y|² + noise |g|²."""
 
     def loop(
         first: int,
@@ -110,12 +101,23 @@ def filtered_power() -> Loop:
         noise: float,
         out: Blocks,
     ) -> None:
+        n_frames = out.shape[2]
         for b in range(first, last):
-            for n in range(out.shape[1]):
-                g, z = complexes(filters)[b, n], complexes(signals)[b]
-                floor = noise * real(dot_conj(g, g, len(taps)))
-                for j in range(out.shape[2]):
-                    reals(out)[b, n, j] = abs2(response(g, z, taps, j)) + floor
+            for start in range(0, n_frames, FRAME_TILE):
+                for n in range(out.shape[1]):
+                    g, z = complexes(filters)[b, n], complexes(signals)[b]
+                    floor = noise * real(dot_conj(g, g, len(taps)))
+                    for j in range(start, min(start + FRAME_TILE, n_frames), OUTPUT_TILE):
+                        y = complex_vector(OUTPUT_TILE)
+                        for k in range(len(taps)):
+                            for i in range(OUTPUT_TILE):
+                                frame = min(j + i, n_frames - 1)
+                                y[i] = plus_product(y[i], g[k], z[taps[k] + frame])
+                        for i in range(OUTPUT_TILE):
+                            if power_only:
+                                reals(out)[b, n, min(j + i, n_frames - 1)] = abs2(y[i]) + floor
+                            else:
+                                complexes(out)[b, n, min(j + i, n_frames - 1)] = y[i]
 
     return loop
 

@@ -105,6 +105,14 @@ def _multiply(builder: ir.IRBuilder, a: Parts, b: Parts) -> Parts:
     return [builder.fsub(rr, ii, flags=FUSE), builder.fadd(ri, ir_, flags=FUSE)]
 
 
+def _plus_product(builder: ir.IRBuilder, total: Parts, a: Parts, b: Parts) -> Parts:
+    total = _add(builder, total, _multiply(builder, a[:1], b))
+    if len(a) == 1:
+        return total
+    i_times_b = [builder.fneg(as_complex(b)[1], flags=FUSE), b[0]]
+    return _add(builder, total, _multiply(builder, a[1:], i_times_b))
+
+
 def _divide(builder: ir.IRBuilder, a: Parts, b: Parts) -> Parts:
     (divisor,) = b  # complex divisors are not supported
     return [builder.fdiv(x, divisor) for x in a]
@@ -170,6 +178,12 @@ def complex_of(typing: Any, a: Lanes, b: Lanes) -> Lanes:
 @intrinsic
 def complex_zero(typing: Any) -> Lanes:
     return COMPLEX(), _lowering(lambda builder: as_complex([VECTOR([0.0] * WIDTH)]))
+
+
+@intrinsic
+def plus_product(typing: Any, total: Lanes, a: Lanes, b: Lanes) -> Lanes:
+    """total + a b, as four multiply-adds where the plain expression takes six operations."""
+    return _widest(total, a, b)(total, a, b), _lowering(_plus_product)
 
 
 @intrinsic

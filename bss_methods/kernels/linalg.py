@@ -1,7 +1,7 @@
 """Small dense linear algebra for kernels, on a block of bins at once."""
 
 from bss_methods.kernels.jit import inline
-from bss_methods.kernels.lanes import Lanes, abs2, at_least, conj, if_less, real, sqrt
+from bss_methods.kernels.lanes import Lanes, abs2, at_least, conj, if_less, plus_product, real, sqrt
 from bss_methods.kernels.views import View, complex_vector
 
 TINY = 1e-30
@@ -12,7 +12,7 @@ PRECISION = 1e-6  # a little above float32 rounding
 def dot(a: View, b: View, size: int) -> Lanes:
     total = a[0] * b[0]
     for k in range(1, size):
-        total += a[k] * b[k]
+        total = plus_product(total, a[k], b[k])
     return total
 
 
@@ -21,7 +21,7 @@ def dot_conj(a: View, b: View, size: int) -> Lanes:
     """Σ a b*."""
     total = a[0] * conj(b[0])
     for k in range(1, size):
-        total += a[k] * conj(b[k])
+        total = plus_product(total, a[k], conj(b[k]))
     return total
 
 
@@ -30,7 +30,7 @@ def dot_frame(row: View, signals: View, frame: int, size: int) -> Lanes:
     """A matrix row times one frame of (channels, frames) signals."""
     total = row[0] * signals[0, frame]
     for m in range(1, size):
-        total += row[m] * signals[m, frame]
+        total = plus_product(total, row[m], signals[m, frame])
     return total
 
 
@@ -74,29 +74,37 @@ def solve(matrix: View, vectors: View, count: int, size: int) -> None:
 
 
 @inline
+def hermitian_row_times(lower: View, row: int, vector: View, size: int) -> Lanes:
+    """An entry of A v, from the lower triangle of a Hermitian A."""
+    total = real(lower[row, row]) * vector[row]
+    for k in range(size):
+        if k != row:
+            entry = lower[row, k] if k < row else conj(lower[k, row])
+            total = plus_product(total, entry, vector[k])
+    return total
+
+
+@inline
 def invert_hermitian(matrix: View, result: View, size: int) -> None:
-    """Invert a positive definite matrix from its lower triangle, by adding a row at a time.
+    """The lower triangle of a positive definite matrix's inverse, by adding a row at a time.
 
     Pivots lost to rounding are kept positive.
     """
-    response = complex_vector(size)
+    column, response = complex_vector(size), complex_vector(size)
     for k in range(size):
         pivot = real(matrix[k, k])
         for m in range(k):
-            response[m] = conj(matrix[k, m]) * real(result[m, m])
-            for i in range(k):
-                if i != m:
-                    response[m] += result[m, i] * conj(matrix[k, i])
+            column[m] = conj(matrix[k, m])
+        for m in range(k):
+            response[m] = hermitian_row_times(result, m, column, k)
             pivot -= real(matrix[k, m] * response[m])
         scale = 1.0 / (at_least(pivot, PRECISION * real(matrix[k, k])) if k else pivot)
         result[k, k] = scale
         for m in range(k):
-            result[m, k] = response[m] * (0.0 - scale)
-            result[k, m] = conj(result[m, k])
+            result[k, m] = conj(response[m]) * (0.0 - scale)
             result[m, m] = real(result[m, m]) - real(result[k, m] * response[m])
             for i in range(m):
                 result[m, i] -= response[m] * result[k, i]
-                result[i, m] = conj(result[m, i])
 
 
 @inline

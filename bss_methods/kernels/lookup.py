@@ -9,7 +9,7 @@ from numba.extending import intrinsic
 
 from bss_methods.kernels.lanes import FLOAT, REAL, VECTOR, Lanes, parts_of, shuffle, transposed
 from bss_methods.kernels.processor import WIDTH
-from bss_methods.kernels.views import advanced
+from bss_methods.kernels.views import View, advanced
 
 ROW_LENGTH = 8
 ROW = ir.VectorType(FLOAT, ROW_LENGTH)
@@ -24,7 +24,7 @@ def _pack(context: Any, builder: ir.IRBuilder, signature: Any, vectors: Any) -> 
 
 @intrinsic(prefer_literal=True)
 def octave_cell(typing: Any, value: Lanes, bits: Any) -> Any:
-    """(cell, position within it) of a positive value, from cell 0 at 1, with 2**bits cells an octave."""
+    """(cell, position in it) of a positive value. An octave has 2**bits, and 1 starts cell 0."""
     shift = MANTISSA_BITS - bits.literal_value
 
     def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
@@ -44,7 +44,8 @@ def split_power_of_two(typing: Any, exponent: Lanes) -> Any:
 
     def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
         (value,) = parts_of(context, builder, values[0], REAL)
-        biased = builder.fptosi(builder.fadd(value, VECTOR([EXPONENT_BIAS + 0.5] * WIDTH)), INTEGERS)
+        raised = builder.fadd(value, VECTOR([EXPONENT_BIAS + 0.5] * WIDTH))
+        biased = builder.fptosi(raised, INTEGERS)
         whole = builder.sitofp(builder.sub(biased, INTEGERS([EXPONENT_BIAS] * WIDTH)), VECTOR)
         power = builder.bitcast(builder.shl(biased, INTEGERS([MANTISSA_BITS] * WIDTH)), VECTOR)
         return _pack(context, builder, signature, [power, builder.fsub(value, whole)])
@@ -53,14 +54,30 @@ def split_power_of_two(typing: Any, exponent: Lanes) -> Any:
 
 
 @intrinsic
-def table_row(typing: Any, table: Any, index: Lanes) -> Any:
-    """The 8 columns of a (rows, 8) table, with each lane reading its own row."""
+def row_number(typing: Any, a: Lanes) -> Lanes:
+    """Whole numbers in the form that `table_row` reads. They can only be stored."""
+
+    def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
+        rows = builder.fptosi(parts_of(context, builder, values[0], REAL)[0], INTEGERS)
+        starts = builder.mul(rows, INTEGERS([ROW_LENGTH] * WIDTH))
+        return cgutils.pack_array(builder, [builder.bitcast(starts, VECTOR)])
+
+    return REAL(a), lower
+
+
+@intrinsic
+def table_row(typing: Any, table: Any, numbers: View, index: Any) -> Any:
+    """The 8 columns of a (rows, 8) table, with each lane reading the row `numbers[index]`.
+
+    Reading the numbers from memory is faster than taking them out of a register.
+    """
 
     def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
         data = context.make_array(table)(context, builder, values[0]).data
-        indices = builder.fptosi(parts_of(context, builder, values[1], REAL)[0], INTEGERS)
-        starts = builder.mul(indices, INTEGERS([ROW_LENGTH] * WIDTH))
-        lanes = (builder.extract_element(starts, cgutils.int32_t(k)) for k in range(WIDTH))
+        offset = builder.mul(values[2], cgutils.intp_t(WIDTH))
+        first = advanced(builder, builder.extract_value(values[1], 0), offset)
+        addresses = (advanced(builder, first, cgutils.intp_t(k)) for k in range(WIDTH))
+        lanes = (builder.load(address, typ=cgutils.int32_t) for address in addresses)
         vectors = [builder.load(advanced(builder, data, k), align=4, typ=ROW) for k in lanes]
         # Whole rows are loaded and then transposed, which beats eight gather instructions.
         if WIDTH > ROW_LENGTH:
@@ -69,4 +86,4 @@ def table_row(typing: Any, table: Any, index: Lanes) -> Any:
         vectors = transposed(builder, vectors)
         return _pack(context, builder, signature, vectors)
 
-    return types.UniTuple(REAL, ROW_LENGTH)(table, index), lower
+    return types.UniTuple(REAL, ROW_LENGTH)(table, numbers, types.intp), lower

@@ -6,7 +6,7 @@ from bss_methods.kernels.blocks import Blocks
 from bss_methods.kernels.jit import Loop, inline, kernel
 from bss_methods.kernels.lanes import Lanes, abs2, at_least, at_most, if_less, real
 from bss_methods.kernels.linalg import dot_frame
-from bss_methods.kernels.lookup import octave_cell, table_row
+from bss_methods.kernels.lookup import octave_cell, row_number, table_row
 from bss_methods.kernels.views import complex_matrix, complexes, real_vector, reals
 
 # The grids of the table of equation 12's bracket: each octave is cut into 2**BITS cells.
@@ -20,11 +20,23 @@ GROUP = 2  # blocks whose recursions run side by side, to hide each other's late
 
 
 @inline
-def raised_bracket(rows: np.ndarray, rho: Lanes, nu: Lanes) -> Lanes:
-    """The bracket of equation 12 with its outer exponent."""
-    rho_cell, s = octave_cell(rho * (1 / RHO_UNIT), RHO_BITS)
-    nu_cell, t = octave_cell(at_most(at_least(nu, 0.0), NU_MAX) * (1 / NU_UNIT) + 1.0, NU_BITS)
-    c0, c1, c2, c3, d0, d1, d2, d3 = table_row(rows, rho_cell * NU_CELLS + nu_cell)
+def rho_place(rho: Lanes) -> tuple[Lanes, Lanes]:
+    """The table's first row for ρ, and ρ's position in its cell."""
+    cell, position = octave_cell(rho * (1 / RHO_UNIT), RHO_BITS)
+    return cell * NU_CELLS, position
+
+
+@inline
+def nu_place(first_row: Lanes, nu: Lanes) -> tuple[Lanes, Lanes]:
+    """The table's `row_number`, and ν's position in its cell."""
+    cell, position = octave_cell(at_most(at_least(nu, 0.0), NU_MAX) * (1 / NU_UNIT) + 1.0, NU_BITS)
+    return row_number(first_row + cell), position
+
+
+@inline
+def raised_bracket(row: tuple[Lanes, ...], s: Lanes, t: Lanes) -> Lanes:
+    """The bracket of equation 12 with its outer exponent, at these positions of ρ and ν."""
+    c0, c1, c2, c3, d0, d1, d2, d3 = row
     root = (c0 + s * d0) + t * (c1 + s * d1) + t * t * ((c2 + s * d2) + t * (c3 + s * d3))
     return root * root
 
@@ -69,7 +81,10 @@ def matched_moments(size: int) -> Loop:
 
 @kernel
 def decision_directed(size: int) -> Loop:
-    """Equations 12 and 13, with d = 0 before the first frame. Writes `gain`·d."""
+    """Equations 12 and 13, with d = 0 before the first frame.
+
+    Writes a mean of `gain`·d and `power`, in which the former has the `share`.
+    """
     n_chains = GROUP * size
 
     def loop(
@@ -82,20 +97,32 @@ def decision_directed(size: int) -> Loop:
         gain: Blocks,
         forgetting: float,
         xi_min: float,
+        power: Blocks,
+        share: float,
         out: Blocks,
     ) -> None:
+        rho, first_row, s = real_vector(n_chains), real_vector(n_chains), real_vector(n_chains)
+        to_snr, scale = real_vector(n_chains), real_vector(n_chains)
+        row, t, wiener = real_vector(n_chains), real_vector(n_chains), real_vector(n_chains)
         for group in range(first, last, GROUP):
+            for c in range(n_chains):
+                b, n = min(group + c // size, last - 1), c % size
+                rho[c] = at_most(at_least(reals(shape)[b, n], RHO_MIN), RHO_MAX)
+                first_row[c], s[c] = rho_place(rho[c])
+                to_snr[c] = 1.0 / reals(interference)[b, n]
+                scale[c] = share * reals(interference)[b, n] * reals(gain)[b, n]
             previous = real_vector(n_chains)  # d / μ2(q)
             for j in range(mixture_power.shape[1]):
-                for chain in range(n_chains):
-                    b, n = min(group + chain // size, last - 1), chain % size
-                    q2 = reals(interference)[b, n]
-                    rho = at_most(at_least(reals(shape)[b, n], RHO_MIN), RHO_MAX)
-                    snr = reals(mixture_power)[b, j] / q2
-                    xi = forgetting * previous[chain] + (1 - forgetting) * at_least(snr - 1.0, 0.0)
+                for c in range(n_chains):
+                    snr = reals(mixture_power)[min(group + c // size, last - 1), j] * to_snr[c]
+                    xi = forgetting * previous[c] + (1 - forgetting) * at_least(snr - 1.0, 0.0)
                     xi = at_least(xi, xi_min)
-                    wiener = xi / (rho + xi)
-                    previous[chain] = raised_bracket(rows, rho, snr * wiener) * wiener
-                    reals(out)[b, n, j] = previous[chain] * (q2 * reals(gain)[b, n])
+                    wiener[c] = xi / (rho[c] + xi)
+                    row[c], t[c] = nu_place(first_row[c], snr * wiener[c])
+                for c in range(n_chains):
+                    b, n = min(group + c // size, last - 1), c % size
+                    previous[c] = raised_bracket(table_row(rows, row, c), s[c], t[c]) * wiener[c]
+                    rest = (1 - share) * reals(power)[b, n, j]
+                    reals(out)[b, n, j] = scale[c] * previous[c] + rest
 
     return loop

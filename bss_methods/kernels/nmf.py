@@ -10,7 +10,7 @@ from bss_methods.kernels.blocks import Blocks
 from bss_methods.kernels.jit import Loop, inline, kernel
 from bss_methods.kernels.lanes import Lanes, lane_sum, real
 from bss_methods.kernels.processor import WIDTH, group_size
-from bss_methods.kernels.views import View, real_matrix, real_vector, reals, scalars
+from bss_methods.kernels.views import View, prefetch, real_matrix, real_vector, reals, scalars
 
 FLOOR = 1e-12  # keeps T, V and their products clear of denormal numbers
 FRAME_TILE, BLOCK_TILE = 16, 128 // WIDTH  # of `activation_sums`, to fit the first-level cache
@@ -117,7 +117,9 @@ def activation_sums(n_bases: int, from_power: bool) -> Loop:
                     for b in range(n_blocks):
                         t = in_registers(reals(basis)[tile + b, n], n_bases)
                         used, given = reals(occupied)[tile + b], reals(numerator_term)[tile + b, n]
+                        ahead = reals(numerator_term)[min(tile + b + BLOCK_TILE, len(basis) - 1), n]
                         for j in range(n_frames):
+                            prefetch(ahead, start + j)
                             if from_power:
                                 weight = used / modelled_power(t, v[start + j], n_bases)
                                 terms[j, b] = given[start + j] * weight * weight

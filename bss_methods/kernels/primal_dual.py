@@ -17,6 +17,7 @@ from bss_methods.kernels.lanes import (
     conj,
     if_less,
     lane_max,
+    plus_product,
     real,
     sqrt,
 )
@@ -105,7 +106,7 @@ def iteration(size: int, by_frame: bool) -> Loop:
                     mask = gain[n, j] if by_frame else gain[n, j] * reals(masks)[b, n, j]
                     removed = (1.0 - mask) * z[n, j]
                     for m in range(size):
-                        sums[m] += removed * conj(x[m, j])
+                        sums[m] = plus_product(sums[m], removed, conj(x[m, j]))
                 for m in range(size):
                     relaxed = (1 - alpha) * correlation[n, m] + alpha * sums[m]
                     # Under a mask of 1, this decays towards slow denormal numbers.

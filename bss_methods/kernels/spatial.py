@@ -2,15 +2,18 @@
 
 from bss_methods.kernels.blocks import Blocks
 from bss_methods.kernels.jit import Loop, inline, kernel
-from bss_methods.kernels.lanes import Lanes, abs2, conj, if_less, real, sqrt
+from bss_methods.kernels.lanes import Lanes, abs2, conj, if_less, plus_product, real, sqrt
 from bss_methods.kernels.linalg import TINY, dot_conj
 from bss_methods.kernels.processor import ACCUMULATORS, group_size
 from bss_methods.kernels.rules import apply_rule
 from bss_methods.kernels.views import (
     View,
     complex_cube,
+    complex_matrix,
     complex_vector,
     complexes,
+    prefetch,
+    real_matrix,
     real_vector,
     reals,
 )
@@ -39,17 +42,20 @@ def add_all_entries(x: View, phi: View, noise: float, frames: range, u: View, si
 
 @inline
 def add_entry_by_entry(
-    x: View, phi: View, noise: float, frames: range, u: View, size: int, group: int
+    x: View, phi: View, noise: float, frames: range, u: View, weights: View, size: int, group: int
 ) -> None:
-    """For `group` sources at a time."""
+    """For `group` sources at a time, whose weights are copied side by side."""
     for done in range(0, size, group):
         lowest = min(done, size - group)
+        for j in frames:
+            for n in range(group):
+                weights[j - frames.start, n] = phi[lowest + n, j]
         for m in range(size):
             powers = real_vector(group)
             for j in frames:
                 power = abs2(x[m, j]) + noise
                 for n in range(group):
-                    powers[n] += phi[lowest + n, j] * power
+                    powers[n] += weights[j - frames.start, n] * power
             for n in range(group):
                 if lowest + n >= done:
                     u[lowest + n, m, m] += powers[n]
@@ -58,7 +64,7 @@ def add_entry_by_entry(
                 for j in frames:
                     product = x[m, j] * conj(x[k, j])
                     for n in range(group):
-                        products[n] += phi[lowest + n, j] * product
+                        products[n] += weights[j - frames.start, n] * product
                 for n in range(group):
                     if lowest + n >= done:
                         u[lowest + n, m, k] += products[n]
@@ -69,12 +75,13 @@ def covariances(
     x: View, phi: View, noise: float, n_frames: int, u: View, size: int, group: int
 ) -> None:
     """U_n = mean over frames of φ_n (x x^H + noise I). `u` must be zero."""
+    weights = real_matrix(FRAME_TILE, group)
     for start in range(0, n_frames, FRAME_TILE):
         frames = range(start, min(start + FRAME_TILE, n_frames))
         if size * size * size <= ACCUMULATORS:
             add_all_entries(x, phi, noise, frames, u, size)
         else:
-            add_entry_by_entry(x, phi, noise, frames, u, size, group)
+            add_entry_by_entry(x, phi, noise, frames, u, weights, size, group)
     for n in range(size):
         for m in range(size):
             for k in range(m + 1):
@@ -84,23 +91,34 @@ def covariances(
 
 @inline
 def powers(
-    w: View, x: View, noise: float, n_frames: int, gain: Lanes, out: View, size: int, adds: bool
+    w: View,
+    x: View,
+    next_x: View,
+    noise: float,
+    n_frames: int,
+    gain: Lanes,
+    out: View,
+    size: int,
+    adds: bool,
 ) -> None:
     """|w^H x|² + noise |w|² for each row, times `gain`². It is added to `out` if `adds`."""
-    row = complex_vector(size)
+    rows, floors = complex_matrix(size, size), real_vector(size)
     for n in range(size):
         # Turning the row so that its first entry is real changes no power, and saves a product.
         first = sqrt(abs2(w[n, 0]))
         turn = gain * if_less(abs2(w[n, 0]), TINY, 1.0, conj(w[n, 0]) / first)
         for m in range(size):
-            row[m] = turn * w[n, m]
-        floor = noise * real(dot_conj(row, row, size))
-        for j in range(n_frames):
-            y = real(row[0]) * x[0, j]
-            for m in range(1, size):
-                y += row[m] * x[m, j]
-            power = floor + abs2(y)
-            out[n, j] = out[n, j] + power if adds else power
+            rows[n, m] = turn * w[n, m]
+        floors[n] = noise * real(dot_conj(rows[n], rows[n], size))
+    for start in range(0, n_frames, FRAME_TILE):
+        for n in range(size):
+            for j in range(start, min(start + FRAME_TILE, n_frames)):
+                prefetch(next_x, (n, j))
+                y = real(rows[n, 0]) * x[0, j]
+                for m in range(1, size):
+                    y = plus_product(y, rows[n, m], x[m, j])
+                power = floors[n] + abs2(y)
+                out[n, j] = out[n, j] + power if adds else power
 
 
 @kernel
@@ -125,7 +143,8 @@ def filtered_power(size: int) -> Loop:
     ) -> None:
         for b in range(first, last):
             w, x = complexes(matrix)[b], complexes(signals)[b]
-            powers(w, x, noise, signals.shape[2], real(1.0), reals(out)[b], size, False)
+            next_x = complexes(signals)[min(b + 1, len(signals) - 1)]
+            powers(w, x, next_x, noise, signals.shape[2], real(1.0), reals(out)[b], size, False)
 
     return loop
 
@@ -157,6 +176,8 @@ def spatial_update(size: int, rule: str, summed: bool) -> Loop:
             apply_rule(rule, w, u, size)
             if len(power):
                 gain = reals(occupied)[b] if summed else real(1.0)
-                powers(w, x, noise, n_frames, gain, reals(power)[0 if summed else b], size, summed)
+                out = reals(power)[0 if summed else b]
+                next_x = complexes(signals)[min(b + 1, len(signals) - 1)]
+                powers(w, x, next_x, noise, n_frames, gain, out, size, summed)
 
     return loop

@@ -16,6 +16,7 @@ from bss_methods.contract import Estimate, Estimates, method
 from bss_methods.methods.ilrma import fit_low_rank, ilrma_loop
 from bss_methods.steps.angular_mixture import AngularMixture
 from bss_methods.steps.arrays import Packed, relative_to_mean
+from bss_methods.steps.bands import improved_by_bands
 from bss_methods.steps.beamformer import beamformed
 from bss_methods.steps.decay import without_decays
 from bss_methods.steps.demixer import Demixer, Rule, Weights
@@ -71,9 +72,11 @@ class Round:
 
 def by_beamformer(signals: np.ndarray, guide: np.ndarray, stft: Stft) -> np.ndarray:
     """The sources from all microphones and earlier frames, with their reverberation given back."""
-    mixture = Whitened(stft.forward(signals))
-    dry = beamformed(mixture, mixture.to_blocks(stft.forward(guide)))
-    return stft.inverse(mixture.to_images(with_reverberation(mixture, dry)))
+
+    def improve(mixture: Whitened, images: Packed) -> Packed:
+        return with_reverberation(mixture, beamformed(mixture, images))
+
+    return stft.inverse(improved_by_bands(improve, stft.forward(signals), stft.forward(guide)))
 
 
 def by_wiener_filter(
@@ -83,13 +86,15 @@ def by_wiener_filter(
     has_noise = len(signals) > len(guide)
     if has_noise:  # the guide already holds what the other microphones can add
         signals = np.vstack([signals[:1], guide])
-    mixture = Whitened(stft.forward(signals))
-    images = mixture.to_blocks(stft.forward(guide))
-    if leakage:
-        variances = component_variances(mixture, images, contrast, leakage, has_noise)
-        images *= GUIDE_SHARE
-        images += (1 - GUIDE_SHARE) * wiener_images(mixture, variances, len(guide))
-    return stft.inverse(mixture.to_images(images if has_noise else with_remainder(mixture, images)))
+
+    def improve(mixture: Whitened, images: Packed) -> Packed:
+        if leakage:
+            variances = component_variances(mixture, images, contrast, leakage, has_noise)
+            images *= GUIDE_SHARE
+            images += (1 - GUIDE_SHARE) * wiener_images(mixture, variances, len(guide))
+        return images if has_noise else with_remainder(mixture, images)
+
+    return stft.inverse(improved_by_bands(improve, stft.forward(signals), stft.forward(guide)))
 
 
 def loudest_first(sources: np.ndarray) -> np.ndarray:

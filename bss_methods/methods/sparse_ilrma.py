@@ -57,7 +57,7 @@ class Alternating(SettingsGroup):
         def fit(model: LowRankModel, power: Packed, iteration: int) -> Weights:
             done = iteration - 1
             if done and done % self.interval == 0:
-                target = mosie.target(discount=done / n_iter)
+                target = mosie.target(done / n_iter, power)
                 for _ in range(self.n_retrain):
                     model.update_activation(target)  # equation 16
             return fit_low_rank(model, power, iteration)
@@ -74,10 +74,7 @@ class Simultaneous(SettingsGroup):
     def make_fit(self, mosie: Mosie, n_iter: int) -> Fit:
         def fit(model: LowRankModel, power: Packed, iteration: int) -> Weights:
             model.update_basis(power)  # equation 30
-            target = mosie.target(discount=iteration / n_iter)
-            target *= self.weight
-            target += power
-            target *= 1 / (1 + self.weight)
+            target = mosie.target(iteration / n_iter, power, share=self.weight / (1 + self.weight))
             model.update_activation(target)  # equation 31
             return model.lazy_weights()
 

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from bss_methods.contract import Estimates, method
 from bss_methods.methods.ilrma import fit_low_rank
+from bss_methods.steps.arrays import BAND_UNIT
 from bss_methods.steps.demixer import Demixer, Rule
 from bss_methods.steps.nmf import LowRankModel
 from bss_methods.steps.whitening import Start
@@ -16,11 +17,11 @@ Parts = Annotated[Count, Field(le=32)]
 RESCALE_EVERY = 100  # updates; a band's scale is free, and drifts away from the other bands'
 
 
-def sub_bands(n_blocks: int, splits: int, overlaps: int) -> list[slice]:
+def sub_bands(n_units: int, splits: int, overlaps: int) -> list[slice]:
     """From the top down. They slide in and out at the ends, so that `overlaps` hold each bin."""
-    shift = -(-n_blocks // (splits * overlaps))
-    starts = range(n_blocks - shift, -shift * overlaps, -shift)
-    return [slice(max(0, start), min(n_blocks, start + shift * overlaps)) for start in starts]
+    shift = -(-n_units // (splits * overlaps))
+    starts = range(n_units - shift, -shift * overlaps, -shift)
+    return [slice(max(0, start), min(n_units, start + shift * overlaps)) for start in starts]
 
 
 @method("SS-ILRMA", paper="Matsumoto and Yatabe, arXiv:2409.09294")
@@ -43,10 +44,10 @@ def ss_ilrma(
     """
     demixer = Demixer(spectrogram, update, start, rng)
     model = LowRankModel(demixer, n_bases, rng)
-    bands = sub_bands(len(demixer.occupied), splits, overlaps)[:: 1 if downward else -1]
+    bands = sub_bands(-(-demixer.n_bins // BAND_UNIT), splits, overlaps)[:: 1 if downward else -1]
     n_each, n_done = -(-n_iter // overlaps), 0
-    for blocks in bands:
-        band, band_model = demixer.band(blocks), model.band(blocks)
+    for units in bands:
+        band, band_model = demixer.band(units), model.band(units)
         for iteration in range(n_each):
             band.update(fit_low_rank(band_model, band.power(), iteration))
             if iteration % RESCALE_EVERY == RESCALE_EVERY - 1:

@@ -49,6 +49,7 @@ def _work(
         signal.signal(number, signal.SIG_DFL)
     multiprocessing.set_start_method(None, force=True)  # a plug-in may choose its own
     processes.adopt_orphans()
+    processes.reuse_memory()
     os.dup2(2, 1)  # what a method prints belongs in the log
     faulthandler.enable(2)
     pipe.send(_Reply(None))

@@ -1,14 +1,23 @@
-"""The processes that a user's method starts: their processor time, and their end."""
+"""A worker's memory, and the processes that a method starts: their processor time and their end."""
 
 import ctypes
 import os
+import platform
 import sys
 from contextlib import suppress
 
 import psutil
 
 PR_SET_CHILD_SUBREAPER = 36
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 _lasting: set[psutil.Process] = set()
+
+
+def reuse_memory() -> None:
+    """Keep freed arrays for the next checkpoint, which would otherwise fault on every page anew."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, 32 << 20)
+        ctypes.CDLL(None).mallopt(M_TRIM_THRESHOLD, 256 << 20)
 
 
 def adopt_orphans() -> None:

@@ -4,8 +4,8 @@ A *plain* array has the papers' shape, such as (sources, bins, frames). A *packe
 same values as float32, in the order that the kernels read. Methods may combine packed powers
 elementwise, but their axes belong to the steps; `Demixer.pack` and `Demixer.unpack` convert.
 
-    signals  (blocks, channels, frames, 2, lanes)     powers, weights  (blocks, sources, frames, lanes)
-    matrices (blocks, rows, columns, 2, lanes)        bases            (blocks, sources, bases, lanes)
+    signals  (blocks, channels, frames, 2, lanes)    powers  (blocks, sources, frames, lanes)
+    matrices (blocks, rows, columns, 2, lanes)       bases   (blocks, sources, bases, lanes)
 """
 
 import numpy as np
@@ -17,6 +17,12 @@ from bss_methods.kernels.linalg import TINY as TINY
 Packed = np.ndarray
 Shape = tuple[int, ...]
 FLOAT32 = np.dtype(np.float32)
+BAND_UNIT = 16  # bins: a whole number of blocks on every processor
+
+
+def blocks_of(units: slice) -> slice:
+    """The blocks of a band whose ends count `BAND_UNIT`s."""
+    return slice(*(end * BAND_UNIT // blocks.WIDTH for end in (units.start, units.stop)))
 
 
 def _described(array: object) -> str:

@@ -42,13 +42,10 @@ class Consistency:
         gains = demixer.demixed_scale(self._quarters)[:, :, 0]
         synthesis = stft.synthesis / np.float32(stft.n_fft)
         for n in range(0, size, 2):
-            common, tools = ((n, min(n + 1, size - 1)), self._n_steps, stft.hop), self._buffers
+            framing = (n, min(n + 1, size - 1)), self._n_steps, stft.hop, self._plan, self._buffers
             self._waveforms[:] = 0
-            consistency.overlap_add()(
-                images, *common, synthesis, self._plan, tools, self._waveforms
-            )
+            consistency.overlap_add()(images, synthesis, *framing, self._waveforms)
             self._join_lanes()
-            consistency.frame_powers()(
-                self._waveforms, *common, stft.analysis, self._plan, tools, gains, NOISE, self._power
-            )
+            outputs = gains, NOISE, self._power
+            consistency.frame_powers()(self._waveforms, stft.analysis, *framing, *outputs)
         return self._power

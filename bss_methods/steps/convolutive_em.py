@@ -56,7 +56,14 @@ class ConvolutiveModel:
 
     def _expect(self, noise: float, out: Packed, wiener_only: bool) -> None:
         x, sizes = self.whitened.x, self._mixing.shape[1:3]
-        arrays = x, self.sources.weights(), float(noise), self._mixing, out
+        arrays = (
+            x,
+            self.sources.weights(),
+            float(noise),
+            self.whitened.first_microphone,
+            self._mixing,
+            out,
+        )
         split(expectation(*sizes, wiener_only), len(x), x.nbytes, *arrays)
 
     def mixing(self) -> np.ndarray:
@@ -95,12 +102,6 @@ class ConvolutiveModel:
 
     def images(self, noise: float) -> np.ndarray:
         """Wiener estimates at the first microphone, (sources, bins, frames). They sum to it."""
-        whitened, sources = self.whitened, blocks.zeros(*self._gradient.shape[:-1], 2)
-        self._expect(noise, sources, wiener_only=True)
-        microphone = blocks.unpack_complex(whitened.first_microphone, whitened.n_bins)
-        paths = np.einsum("im,imn->ni", microphone, self.mixing())
-        images = whitened.from_blocks(sources)
-        images[:, : whitened.n_bins] *= paths[:, :, None]
-        noise_part = whitened.spectrogram[0] - images.sum(axis=0)
-        images += noise_part / len(images)
-        return images
+        whitened, images = self.whitened, blocks.empty(*self._gradient.shape[:-1], 2)
+        self._expect(noise, images, wiener_only=True)
+        return whitened.to_images(images)

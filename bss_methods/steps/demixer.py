@@ -12,7 +12,15 @@ from bss_methods.contract import Estimate
 from bss_methods.errors import BSSError
 from bss_methods.kernels import blocks, filtering, rules, spatial
 from bss_methods.steps import whitening
-from bss_methods.steps.arrays import TINY, Packed, Shape, as_packed, check_float32, check_plain
+from bss_methods.steps.arrays import (
+    TINY,
+    Packed,
+    Shape,
+    as_packed,
+    blocks_of,
+    check_float32,
+    check_plain,
+)
 from bss_methods.steps.frame_sums import FrameSums
 from bss_methods.steps.whitened import Whitened
 from bss_methods.threads import split
@@ -107,11 +115,11 @@ class Demixer(Whitened):
         check_float32("the array to unpack", packed, self.power_shape, self._signal_shape)
         return self.from_blocks(packed)
 
-    def band(self, blocks_in_band: slice) -> Self:
-        """A view of some blocks of bins, for `power` and `update`. It shares this one's W."""
+    def band(self, units: slice) -> Self:
+        """A view of some `BAND_UNIT`s of bins, for `power` and `update`. It shares W."""
         band = copy(self)
         for name in "_x", "_w", "_power", "occupied":
-            setattr(band, name, getattr(self, name)[blocks_in_band])
+            setattr(band, name, getattr(self, name)[blocks_of(units)])
         band.power_shape, band._scratches = band._power.shape, {}
         return band
 
@@ -123,7 +131,7 @@ class Demixer(Whitened):
         """Each bin's matrix times its signals, all packed. `out` may be `signals`."""
         check_float32("matrix", matrix, self._matrix_shape)
         check_float32("signals", signals, self._signal_shape)
-        out = blocks.zeros_like(signals) if out is None else out
+        out = blocks.empty(*signals.shape[:-1]) if out is None else out
         check_float32("out", out, self._signal_shape)
         blocks.run(filtering.filtered, signals, matrix, signals, out)
         return out

@@ -58,7 +58,7 @@ class Lagged:
         return out
 
     def covariance(self, weights: Packed, noise: float = 0) -> Packed:
-        """The lower triangle of U = mean_j φ_j (z_j z_j^H + noise I)."""
+        """U = mean_j φ_j (z_j z_j^H + noise I). Only its lower triangle is right."""
         covariance = self._products(self, weights)
         if noise:
             diagonal = np.einsum("bkkl->bkl", covariance[..., 0, :])
@@ -84,13 +84,13 @@ class Lagged:
     def filter(self, filters: Packed) -> Packed:
         """G z, as packed signals."""
         out = blocks.zeros(self.n_blocks, self._checked(filters).shape[1], self.n_frames, 2)
-        arrays = filters, self.samples, self.taps, out
-        split(lagged.filtered(), self.n_blocks, self.samples.nbytes, *arrays)
+        arrays = filters, self.samples, self.taps, 0.0, out
+        split(lagged.filtered(False), self.n_blocks, self.samples.nbytes, *arrays)
         return out
 
     def filtered_power(self, filters: Packed, noise: float) -> Packed:
         """|g z|² + noise |g|², as packed powers."""
         out = blocks.zeros(self.n_blocks, self._checked(filters).shape[1], self.n_frames)
-        arrays = filters, self.samples, self.taps, noise, out
-        split(lagged.filtered_power(), self.n_blocks, self.samples.nbytes, *arrays)
+        arrays = filters, self.samples, self.taps, float(noise), out
+        split(lagged.filtered(True), self.n_blocks, self.samples.nbytes, *arrays)
         return out

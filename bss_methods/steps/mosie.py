@@ -4,7 +4,7 @@ import numpy as np
 
 from bss_methods.kernels import blocks
 from bss_methods.kernels.mosie import decision_directed, matched_moments
-from bss_methods.steps.arrays import TINY, Packed
+from bss_methods.steps.arrays import TINY, Packed, check_float32
 from bss_methods.steps.demixer import Demixer
 from bss_methods.steps.mosie_table import table
 
@@ -32,11 +32,13 @@ class Mosie:
         self.to_unit_level = blocks.pack(level**-0.5)[:, None, None, None]
         self._target = demixer.real_zeros()
 
-    def target(self, discount: float) -> Packed:
+    def target(self, discount: float, demixed: Packed, share: float = 1.0) -> Packed:
         """D / |a|², which is D on the scale of the demixed signals, for η = `discount`.
 
-        It is packed, in an array that the next call overwrites.
+        With a `share` below 1, the rest is of the `demixed` powers. The result is packed, in an
+        array that the next call overwrites.
         """
+        check_float32("demixed", demixed, self._target.shape)
         demixer, power = self.demixer, self.mixture_power
         to_images = demixer.projected_back()
         to_images *= self.to_unit_level
@@ -44,6 +46,6 @@ class Mosie:
         blocks.run(matched_moments, demixer.x, to_images, demixer.x, power, shape, interference)
         shape *= discount  # equation 10
         gain = demixer.demixed_scale(self.level)[:, :, 0]
-        arrays = self.rows, power, shape, interference, gain
-        blocks.run(decision_directed, demixer.x, *arrays, *self.recursion, self._target)
+        arrays, blend = (self.rows, power, shape, interference, gain), (demixed, float(share))
+        blocks.run(decision_directed, demixer.x, *arrays, *self.recursion, *blend, self._target)
         return self._target

@@ -13,7 +13,7 @@ from bss_methods.kernels import blocks
 from bss_methods.kernels import nmf as loops
 from bss_methods.kernels.nmf import FLOOR
 from bss_methods.limits import MAX_BASES
-from bss_methods.steps.arrays import Packed, Shape, check_float32, check_plain
+from bss_methods.steps.arrays import Packed, Shape, blocks_of, check_float32, check_plain
 from bss_methods.steps.demixer import CACHED_BYTES, LazyWeights
 from bss_methods.steps.whitened import Whitened
 from bss_methods.threads import split
@@ -101,9 +101,9 @@ class LowRankModel:
         np.maximum(v.mT, FLOOR, out=self.activation)
         self._summed = None
 
-    def band(self, blocks_in_band: slice) -> Self:
+    def band(self, units: slice) -> Self:
         """A view for `Demixer.band`, for the updates and weights. It shares this one's T and V."""
-        band = copy(self)
+        band, blocks_in_band = copy(self), blocks_of(units)
         for name in "_basis", "_values", "occupied":
             setattr(band, name, getattr(self, name)[blocks_in_band])
         numerator, denominator = self._basis_sums

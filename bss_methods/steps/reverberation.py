@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from bss_methods.steps.arrays import TINY, Packed, powers_of, relative_to_mean, unit_power
+from bss_methods.steps.bands import for_each_band
 from bss_methods.steps.lagged import Lagged, affordable
 from bss_methods.steps.whitened import Whitened
 
@@ -21,13 +22,17 @@ def _frame_power(signals: Packed) -> Packed:
 
 def dereverberated(spectrogram: np.ndarray) -> np.ndarray:
     """Each channel less what earlier frames predict of it: WPE, Nakatani et al., TASLP 2010."""
-    mixture = Whitened(spectrogram)
-    past = Lagged(mixture.x, affordable(PREDICTION_LAGS, mixture.x))
-    heard = dry = mixture.to_blocks(spectrogram)
-    for _ in range(N_PREDICTIONS):
-        late = past.filter(past.predictor(heard, 1 / (_frame_power(dry) + 1e-3)))
-        dry = heard - late
-    return spectrogram - mixture.from_blocks(late)
+    result = spectrogram.copy(order="K")
+
+    def subtract_late_sound(mixture: Whitened, bins: slice) -> None:
+        past = Lagged(mixture.x, affordable(PREDICTION_LAGS, mixture.x))
+        heard = dry = mixture.to_blocks(mixture.spectrogram)
+        for _ in range(N_PREDICTIONS):
+            dry = heard - past.filter(past.predictor(heard, 1 / (_frame_power(dry) + 1e-3)))
+        result[:, bins] = mixture.from_blocks(dry)
+
+    for_each_band(subtract_late_sound, spectrogram)
+    return result
 
 
 def with_reverberation(mixture: Whitened, dry: Packed, lags: Sequence[int] = ROOM_LAGS) -> Packed:

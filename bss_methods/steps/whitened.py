@@ -14,6 +14,7 @@ class Whitened:
     Args:
         spectrogram: The complex mixture, (channels, bins, frames).
         power: The mean power of each whitened channel.
+        is_band: Whether these are only some bins, which are all to be separated.
 
     Attributes:
         n_bins: The bins that are separated, which leaves out an empty top band.
@@ -25,11 +26,11 @@ class Whitened:
         BSSError: Here and in every method, for an array of the wrong shape, type or layout.
     """
 
-    def __init__(self, spectrogram: np.ndarray, power: float = 1.0):
+    def __init__(self, spectrogram: np.ndarray, power: float = 1.0, is_band: bool = False):
         check_plain("spectrogram", spectrogram, "c", channels=None, bins=None, frames=None)
         self.spectrogram = spectrogram
-        self.n_channels, _, self.n_frames = spectrogram.shape
-        self.n_bins = count_occupied_bins(spectrogram)
+        self.n_channels, n_bins, self.n_frames = spectrogram.shape
+        self.n_bins = n_bins if is_band else count_occupied_bins(spectrogram)
         covariance = whitening.covariances(spectrogram[:, : self.n_bins])
         self.whitener, self.dewhitener = whitening.symmetric_whitening(covariance / power)
         self.first_microphone = blocks.pack(self.dewhitener[:, 0])

@@ -11,6 +11,7 @@ from bss_methods.validation import check_known
 
 Start = Literal["symmetric", "pca", "identity", "random", "random_whitened"]
 EIGENVALUE_FLOOR = 1e-11  # relative to a bin's largest; float32 signals hold nothing below it
+LEAST_POWER = 1e-50  # for bins that are all zero
 CHUNK_CELLS = 30_000
 QUIET_SHARE, QUIET_LOADING = 0.3, 0.03  # of a bin's frames; of their mean power
 
@@ -38,7 +39,7 @@ def symmetric_whitening(covariance: np.ndarray) -> tuple[np.ndarray, np.ndarray]
     """The whitener C^(-1/2) and the dewhitener C^(1/2), each (bins, channels, channels)."""
     values, vectors = np.linalg.eigh(covariance)
     floor = EIGENVALUE_FLOOR * np.maximum(values[:, -1:], EIGENVALUE_FLOOR * values.max())
-    roots = np.sqrt(np.maximum(values, floor))[:, None, :]
+    roots = np.sqrt(np.maximum(values, floor + LEAST_POWER))[:, None, :]
     adjoint = vectors.conj().swapaxes(1, 2)
     return (vectors / roots) @ adjoint, (vectors * roots) @ adjoint
 
@@ -97,4 +98,17 @@ def least_squares_filter(spectrogram: np.ndarray, targets: np.ndarray) -> np.nda
 
 def filtered(matrices: np.ndarray, spectrogram: np.ndarray) -> np.ndarray:
     """(bins, outputs, channels) matrices applied to a spectrogram: (outputs, bins, frames)."""
-    return np.einsum("inm,mij->nij", matrices.astype(spectrogram.dtype), spectrogram)
+    columns = np.ascontiguousarray(matrices.T[:, :, None], spectrogram.dtype)
+    frames, (n_bins, n_outputs, _) = spectrogram.swapaxes(1, 2), matrices.shape
+    outputs = np.empty((n_outputs, frames.shape[1], n_bins), spectrogram.dtype)
+    step = -(-CHUNK_CELLS // (n_outputs * n_bins))
+
+    def filter_frames(first: int, last: int) -> None:
+        for start in range(first, last, step):
+            chunk = slice(start, min(start + step, last))
+            total = np.multiply(columns[0], frames[0, chunk], out=outputs[:, chunk])
+            for column, channel in zip(columns[1:], frames[1:, chunk], strict=True):
+                total += column * channel
+
+    split(filter_frames, frames.shape[1], n_outputs * spectrogram.nbytes)
+    return outputs.swapaxes(1, 2)

@@ -32,9 +32,7 @@ LOADING = 1e-4
 def _echo(variances: Packed) -> Packed:
     """A decaying mean of earlier frames."""
     echo = np.zeros_like(variances)
-    echo[:, :, ECHO_DELAY:] = (1 - ECHO_DECAY) * variances[:, :, :-ECHO_DELAY]
-    for j in range(1, echo.shape[2]):
-        echo[:, :, j] += ECHO_DECAY * echo[:, :, j - 1]
+    full_rank.decaying_means()(0, len(echo), variances, ECHO_DELAY, ECHO_DECAY, echo)
     return echo
 
 
