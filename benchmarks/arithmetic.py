@@ -27,12 +27,16 @@ def time_arithmetic():
 
         return loop
 
-    peak = 1e8 * 12 * 32 / cpu_time(lambda: multiply_adds()(0, 10**8, blocks.zeros(12)), 3)[0]
+    multiply_adds()(0, 1, blocks.zeros(12))
+    seconds, _ = cpu_time(lambda: multiply_adds()(0, 10**8, blocks.zeros(12)), 3)
+    peak = 1e8 * 12 * 2 * blocks.WIDTH / seconds
     steps = find_method("ilrma")(random_spectrogram(2, 2049, 160), 1000, np.random.default_rng(0))
+    for _ in range(3):  # which compile
+        next(steps)
     seconds, _ = cpu_time(lambda: [next(steps) for _ in range(100)], 5)
-    # For each source, bin and frame: T V three times and four sums over 10 bases, 7 for the
-    # elementwise terms, 18 for |y|², and 15 for the covariances.
-    return 100 * 2 * 2049 * 160 * (7 * 2 * 10 + 7 + 18 + 15) / seconds / 1e9, peak / 1e9
+    # For each source, bin and frame: T V twice and four sums over 10 bases, 6 for the
+    # elementwise terms, 14 for |y|², and 15 for the covariances.
+    return 100 * 2 * 2049 * 160 * (6 * 2 * 10 + 6 + 14 + 15) / seconds / 1e9, peak / 1e9
 
 
 def arithmetic(folder):

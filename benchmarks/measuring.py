@@ -46,6 +46,7 @@ def in_own_process(function, *arguments):
         return pool.submit(function, *arguments).result()
 
 
+@cache
 def unpack_release(folder):
     """The first release's files, in a new folder under `folder`."""
     archive = subprocess.run(["git", "archive", RELEASE], cwd=ROOT, capture_output=True, check=True)

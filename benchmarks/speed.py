@@ -11,19 +11,14 @@ import tempfile
 
 from benchmarks.arithmetic import arithmetic
 from benchmarks.studies import datasets, edit_loop, libraries, variants
-from benchmarks.versus import (
-    METHODS,
-    SIZES,
-    compare,
-    scores,
-)
-from benchmarks.waiting import cores, table2, waits
+from benchmarks.versus import METHODS, SIZES, compare, instruction_sets, scores
+from benchmarks.waiting import cores, main_job, waits
 
 PARTS = {
     "methods": lambda folder: compare(METHODS, folder),
     "sizes": lambda folder: compare(SIZES, folder),
-    **{part.__name__: part for part in (scores, arithmetic, waits, cores, table2)},
-    **{part.__name__: part for part in (edit_loop, variants, libraries, datasets)},
+    **{part.__name__: part for part in (instruction_sets, scores, arithmetic, waits, cores)},
+    **{part.__name__: part for part in (main_job, edit_loop, variants, libraries, datasets)},
 }
 
 

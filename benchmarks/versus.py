@@ -1,9 +1,14 @@
 """Our methods and scores against the peers'."""
 
+import os
 import time
 import warnings
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import chain, groupby
+from unittest.mock import patch
+
+import numpy as np
 
 from benchmarks.measuring import (
     BUDGET,
@@ -55,6 +60,15 @@ METHODS = [
 ]
 
 
+ROUNDS = 3
+HEADLINE = [
+    Case("iva", "pra AuxIVA"),
+    *(Case(m, "pra ILRMA") for m in ("ilrma", "ilrma_alt_sim")),
+    Case("ilrma", "pra ILRMA", Size(channels=3)),
+    *(Case(m, "ssspy PDSIVA", POSTER) for m in ("pds_iva", "sparse_iva")),
+]
+
+
 SHAPES = [
     *(Size(channels=n) for n in (3, 4, 6, 8)),
     *(Size(seconds=n) for n in (1, 600)),
@@ -94,8 +108,6 @@ def time_ours(case, path, n_iter=N_ITER):
 
 def time_peer(peer, size, path):
     """Its STFT is ours and counts. Its whitening, which gives it our start, does not."""
-    import numpy as np
-
     from benchmarks.peers import NOT_LINEAR, PEERS
     from bss_methods.audio.stft import Stft
     from bss_methods.steps.whitening import covariances, symmetric_whitening
@@ -162,9 +174,33 @@ def compare(cases, folder):
         )
 
 
+def avx2_only():
+    """The environment that keeps numba, NumPy and OpenBLAS to AVX2, or None if they already are."""
+    found = np.show_config(mode="dicts")["SIMD Extensions"]["found"]
+    if wider := [name for name in found if name == "X86_V4" or name.startswith("AVX512")]:
+        numba = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": ""}
+        return numba | {"NPY_DISABLE_CPU_FEATURES": " ".join(wider), "OPENBLAS_CORETYPE": "Haswell"}
+    return None
+
+
+def instruction_sets(folder):
+    """The headline ratios, with both sides on each instruction set. Medians of `ROUNDS`."""
+    sets = {"AVX-512": {}, "AVX2": limits} if (limits := avx2_only()) else {"native": {}}
+    header("ours", "input", "peer", *(f"{name}: {c}" for name in sets for c in ("s", "ratio")))
+    for (peer, size), group in groupby(HEADLINE, lambda case: (case.peer, case.size)):
+        cases, path, seconds = list(group), scene_file(size.channels, size.rate, folder), []
+        for environment in list(sets.values()) * ROUNDS:
+            with patch.dict(os.environ, environment):
+                ours = [in_own_process(time_ours, case, path)["seconds"] for case in cases]
+                seconds.append([*ours, in_own_process(time_peer, peer, size, path)["seconds"]])
+        medians = np.median(np.reshape(seconds, (ROUNDS, len(sets), -1)), axis=0)
+        for k, case in enumerate(cases):
+            cells = [(f"{s[k]:.3f} / {s[-1]:.2f}", f"**{s[-1] / s[k]:.1f}**") for s in medians]
+            row(f"`{case.method}`", size, peer, *chain(*cells))
+
+
 def time_scores(path):
     import fast_bss_eval
-    import numpy as np
     from mir_eval.separation import bss_eval_sources
 
     import bss_methods as bss

@@ -7,14 +7,23 @@ import sys
 import time
 from pathlib import Path
 
-from benchmarks.measuring import Size, header, in_own_process, row, scene_file
-from benchmarks.versus import Case, peer_result, score_times, time_ours
+from benchmarks.measuring import (
+    RELEASE,
+    ROOT,
+    Size,
+    header,
+    in_own_process,
+    row,
+    scene_file,
+    unpack_release,
+)
+from benchmarks.versus import Case, time_ours
 
 
-def command(*arguments, cwd, copies=1, **environment):
+def command(*arguments, cwd, copies=1, module="bss_methods", **environment):
     """Wall and processor seconds of `bss arguments`, started `copies` times at once."""
     start, before = time.perf_counter(), sum(os.times()[2:4])
-    line, quiet = [sys.executable, "-m", "bss_methods", *map(str, arguments)], subprocess.DEVNULL
+    line, quiet = [sys.executable, "-m", module, *map(str, arguments)], subprocess.DEVNULL
     started = [
         subprocess.Popen(
             [part.replace("{n}", str(n)) for part in line],
@@ -81,19 +90,13 @@ def cores(folder):
         )
 
 
-def table2(folder):
-    """Against the ILRMA row alone, scaled from one pyroomacoustics run and one mir_eval score."""
-    arguments = "run", "--cores", "16", "--config", "experiments=[table2]"
-    wall, ours = command(*arguments, cwd=folder)
-    idle, _ = command(*arguments, cwd=folder)
-    records = [json.loads(path.read_text()) for path in Path(folder).glob("results/*/store/runs/*")]
-    per_run, per_score = peer_result("pra ILRMA", Size(), folder)["seconds"], score_times(folder)[3]
-    theirs = sum(
-        (1.4 if "song" in record["scene"] else 1) * (per_run + per_score * len(record["curve"]))
-        for record in records  # the songs last 14 s
-        if record["method"] == "ilrma"
-    )
-    header(
-        "`table2`, processor s", "wall s", "peers' ILRMA row, s", "ratio", "nothing to do, wall s"
-    )
-    row(f"{ours:.0f}", f"{wall:.0f}", f"{theirs:.0f}", f"**{theirs / ours:.1f}**", f"{idle:.1f}")
+def main_job(folder):
+    """`snakemake --cores 16` in an empty folder with a cold cache: here, and in the release."""
+    header("the main job", "wall, s", "processor, s", "of which in the methods")
+    for name, code in {f"release {RELEASE}": unpack_release(folder), "this code": ROOT}.items():
+        (study := Path(folder, f"main job of {name}")).mkdir()
+        settings = {"PYTHONPATH": str(code), "BSS_CACHE_DIR": str(study / "cache")}
+        arguments = "--cores", 16, "--snakefile", code / "Snakefile"
+        wall, seconds = command(*arguments, cwd=study, module="snakemake", **settings)
+        records = (json.loads(path.read_text()) for path in study.glob("results/*/store/runs/*"))
+        row(name, f"{wall:.0f}", f"{seconds:.0f}", f"{sum(r['seconds'] for r in records):.0f}")

@@ -18,6 +18,7 @@ from bss_methods.schedule import Schedule
 POLL_SECONDS = 0.02
 BAR_SECONDS = 0.25
 STOP_SECONDS = 5
+INTERRUPT = signal.SIGTERM if sys.platform == "win32" else signal.SIGINT  # as Popen can send it
 PLANNING_STARTS = "Building DAG of jobs...\n"
 SETS_CORES = re.compile(r"-[a-zA-Z]*[cje](\d|all|$)|--(cor|jobs|profile|executor)")
 ERROR = re.compile(r"^error: .*\n(?:  .*\n)*", re.MULTILINE)  # as a stage writes it
@@ -67,7 +68,7 @@ def _stop(snakemake: subprocess.Popen) -> None:
     with suppress(subprocess.TimeoutExpired):
         snakemake.wait(STOP_SECONDS)
     if snakemake.poll() is None:
-        snakemake.send_signal(signal.SIGINT)
+        snakemake.send_signal(INTERRUPT)
     snakemake.wait()
 
 

@@ -32,11 +32,8 @@ def expectation(n_channels: int, n_sources: int, wiener_only: bool = False) -> L
         precision = complex_matrix(n_sources, n_sources)
         posteriors = complex_cube(FRAME_TILE, n_sources, n_sources)
         matches = complex_matrix(FRAME_TILE, n_sources)
-        mean, paths, n_frames = (
-            complex_vector(n_sources),
-            complex_vector(n_sources),
-            signals.shape[2],
-        )
+        mean, paths = complex_vector(n_sources), complex_vector(n_sources)
+        n_frames = signals.shape[2]
         for b in range(first, last):
             x, a, weights = complexes(signals)[b], complexes(mixing)[b], reals(inverse_variance)[b]
             for n in range(n_sources):

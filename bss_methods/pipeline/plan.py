@@ -1,8 +1,8 @@
 """What the rules ask about the plan. The planner itself runs in a process of its own."""
 
+import atexit
 import json
 import os
-import shlex
 import subprocess
 import sys
 from collections import ChainMap
@@ -18,10 +18,11 @@ from bss_methods.files import write_bytes
 from bss_methods.paths import FOLDER_FILE, PACKAGE, PLANS, PROJECT, SCHEDULE
 from bss_methods.pipeline import snakemake_internals, warm_start
 from bss_methods.schedule import ExperimentJobs, Job, Request, Schedule, visible_gpus
+from bss_methods.shell import command_line
 from bss_methods.threads import core_count
 
 COMMAND = [sys.executable, "-P", "-m", "bss_methods.pipeline"]
-STAGE = shlex.join(COMMAND) if os.name == "posix" else subprocess.list2cmdline(COMMAND)
+STAGE = command_line(COMMAND)
 TABLE_FORMS, PLOT_FORMS = ("csv", "md", "tex"), ("png", "pdf")
 _folder_lock = FileLock(PLANS / "lock", thread_local=False)  # it ends with its process
 
@@ -37,6 +38,14 @@ def _stop(message: str | None) -> NoReturn:
     if message:
         print(f"error: {message}", file=sys.stderr, flush=True)
     os._exit(1)
+
+
+def _start_stage_server() -> None:
+    command = [sys.executable, "-P", "-m", "bss_methods.pipeline.stage_server"]
+    server = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+    assert server.stdout
+    os.environ[warm_start.ADDRESS] = server.stdout.readline().strip()
+    atexit.register(server.communicate)
 
 
 def _run_planner(request: Request) -> None:
@@ -85,7 +94,11 @@ class Plan:
     @cached_property
     def schedule(self) -> Schedule:
         if not snakemake_internals.is_cluster_job(self._workflow):
-            _run_planner(snakemake_internals.request_of(self._workflow))
+            request = snakemake_internals.request_of(self._workflow)
+            is_served = warm_start.ADDRESS in os.environ
+            if request.executes and sys.platform == "linux" and not is_served:
+                _start_stage_server()
+            _run_planner(request)
         schedule = Schedule.load(SCHEDULE)
         for resource, amount in _machine(schedule).items():
             snakemake_internals.limit_locally(self._workflow, resource, amount)

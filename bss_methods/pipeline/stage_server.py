@@ -1,7 +1,8 @@
 """Runs local stages in forks of one process, so that the libraries are imported only once.
 
 Importing takes a stage about a second, which is most of a short run. `bss run` imports while
-Snakemake starts. The stages are the same with or without it. It needs Linux.
+Snakemake starts; plain Snakemake starts this module as a program. The stages are the same with or
+without it. It needs Linux.
 """
 
 import gc
@@ -9,11 +10,12 @@ import json
 import multiprocessing
 import os
 import secrets
+import signal
 import socket
 import struct
 import sys
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import partial
 from importlib import import_module
 from multiprocessing.connection import wait
@@ -21,6 +23,7 @@ from multiprocessing.process import BaseProcess
 
 from bss_methods.pipeline.stages import run_stage
 
+POLL_SECONDS = 0.1
 ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
 
@@ -107,9 +110,12 @@ class StageServer:
             elif _has_hung_up(connection):  # Snakemake has cancelled the job
                 stage.terminate()
 
-    def serve(self, seconds: float) -> None:
-        """Answer what is waiting. If nothing is, prepare one more thing, or else wait."""
-        events = [self._listener.fileno(), *(stage.sentinel for stage in self._running)]
+    def serve(self, seconds: float, *others: int) -> None:
+        """Answer what is waiting. If nothing is, prepare one more thing, or else wait.
+
+        The wait also ends when one of the `others`, which are file descriptors, can be read.
+        """
+        events = [self._listener.fileno(), *others, *(stage.sentinel for stage in self._running)]
         if not (ready := wait(events, 0)):
             if prepare := next(self._preparations, None):
                 os.environ.update(dict.fromkeys(ONE_THREAD, "1"))  # a fork copies no threads
@@ -129,3 +135,16 @@ class StageServer:
             stage.terminate()
             stage.join()
             connection.close()
+
+
+def serve_until_input_ends() -> None:
+    """Print the address first. The input is a pipe, which ends with the process that holds it."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt), closing(StageServer()) as server:
+        print(server.address, flush=True)
+        while not wait([0], 0):
+            server.serve(POLL_SECONDS, 0)
+
+
+if __name__ == "__main__":
+    serve_until_input_ends()

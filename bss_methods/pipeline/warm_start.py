@@ -1,4 +1,4 @@
-"""Hands a stage to `bss run`, whose `StageServer` has the libraries imported already."""
+"""Hands a stage to a `StageServer`, which has the libraries imported already."""
 
 import json
 import os
@@ -22,4 +22,4 @@ def hand_over(command_line: list[str]) -> int:
             connection.sendall(f"{request}\n".encode())
             return (connection.recv(1) or b"\1")[0]
         except (ConnectionError, KeyboardInterrupt):
-            return 1  # `bss run` is ending
+            return 1  # the server is ending

@@ -1,6 +1,5 @@
 """The audio of the report and the demo page: by scene, and each method's worst run."""
 
-import shlex
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,6 +8,7 @@ from bss_methods.report.results import Results, group_title
 from bss_methods.runs.cross_check import Case
 from bss_methods.runs.records import OK, Clip
 from bss_methods.runs.specs import RunSpec
+from bss_methods.shell import command_line
 
 
 @dataclass(frozen=True)
@@ -49,8 +49,8 @@ def replay_command(results: Results, run: RunSpec) -> str:
     names = [results.plan.name, run.entry, run.scene]
     options = ["--seed", str(run.seed), "--corpus", results.plan.corpus, "-o", "replay"]
     if any(name.startswith("-") for name in names):
-        return shlex.join(["bss", "replay", *options, "--", *names])
-    return shlex.join(["bss", "replay", *names, *options])
+        return command_line(["bss", "replay", *options, "--", *names])
+    return command_line(["bss", "replay", *names, *options])
 
 
 class Listening:

@@ -48,7 +48,7 @@ def _kept_or_repeated(store: Store, run: RunSpec) -> tuple[RunRecord, np.ndarray
     stored, kept = store.load_run(run), store.audio_path(run.key, run.launch)
     if kept.exists():
         return stored, sound_files.read(kept)[0]
-    again = {"settings": stored.settings, "curve_points": 1, "wants_costs": False}
+    again = {"settings": stored.settings, "curve_points": 1, "dense_until": 0, "wants_costs": False}
     return perform(run.model_copy(update=again), store)
 
 

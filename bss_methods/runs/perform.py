@@ -101,16 +101,17 @@ def _steps(run: RunSpec, scene: PreparedScene) -> Iterator[Step]:
 
 
 def checkpoints(n_iter: int, n_points: int) -> set[int]:
-    """The iterations before the last that are scored."""
+    """The iterations that every run of an experiment is scored at."""
     early = {1, 2, 5} if n_points >= 10 else set()
     evenly_spaced = {round(n_iter * point / n_points) for point in range(1, n_points)}
-    return (early | evenly_spaced) - {n_iter}
+    return early | evenly_spaced
 
 
 def measure(run: RunSpec, scene: PreparedScene) -> tuple[RunRecord, np.ndarray]:
     """The run's record, and its sources as float32 in the references' order."""
     steps, watch = _steps(run, scene), Stopwatch()
-    wanted = checkpoints(run.n_iter, run.curve_points)
+    wanted = checkpoints(run.n_iter, run.curve_points) | set(range(1, run.dense_until + 1))
+    wanted.discard(run.n_iter)
     logbook = Logbook(watch, run.wants_costs, wanted | {1, run.n_iter})
     curve: list[Checkpoint] = []
     n_done = 0
@@ -126,6 +127,7 @@ def measure(run: RunSpec, scene: PreparedScene) -> tuple[RunRecord, np.ndarray]:
         logbook.iteration = n_done
         sources = watch.time(last.sources)
     watch.cpu_seconds += processes.descendants_cpu_seconds() - helpers_before
+    watch.cpu_seconds = max(watch.cpu_seconds, 0)  # Windows forgets a helper that has ended
 
     is_timed = run.origin != "estimates"
     seconds, scores = watch.seconds if is_timed else None, scene.scorer(sources)

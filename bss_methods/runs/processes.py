@@ -15,7 +15,7 @@ _lasting: set[psutil.Process] = set()
 
 def reuse_memory() -> None:
     """Keep freed arrays for the next checkpoint, which would otherwise fault on every page anew."""
-    if platform.libc_ver()[0] == "glibc":
+    if sys.platform == "linux" and platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, 32 << 20)
         ctypes.CDLL(None).mallopt(M_TRIM_THRESHOLD, 256 << 20)
 

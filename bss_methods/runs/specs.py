@@ -67,6 +67,7 @@ class RunSpec(Spec):
     seed: int
     rng_seed: int
     curve_points: int
+    dense_until: int = 0  # every iteration up to this one is scored too
 
     @property
     def n_iter(self) -> int:

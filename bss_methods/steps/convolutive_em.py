@@ -56,15 +56,8 @@ class ConvolutiveModel:
 
     def _expect(self, noise: float, out: Packed, wiener_only: bool) -> None:
         x, sizes = self.whitened.x, self._mixing.shape[1:3]
-        arrays = (
-            x,
-            self.sources.weights(),
-            float(noise),
-            self.whitened.first_microphone,
-            self._mixing,
-            out,
-        )
-        split(expectation(*sizes, wiener_only), len(x), x.nbytes, *arrays)
+        model = self.sources.weights(), float(noise), self.whitened.first_microphone, self._mixing
+        split(expectation(*sizes, wiener_only), len(x), x.nbytes, x, *model, out)
 
     def mixing(self) -> np.ndarray:
         """A copy of A as (bins, channels, sources)."""

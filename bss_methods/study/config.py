@@ -65,7 +65,7 @@ class Experiment(Checked):
     start: Start | None = None  # for each method that takes one of our starts, and sets none
     grids: dict[str, Choices] = {}
     curve_points: Annotated[Count, Field(le=1000)] = 20
-    detail_scene: str | None = None  # scored after every iteration
+    detail_scene: str | None = None  # scored after every iteration, up to the baseline's last
     costs: bool = False  # log the costs of our own methods too
     tuned_on: str | None = None  # an experiment whose best grid points its methods take
     by: Names = Field([], max_length=2)

@@ -28,7 +28,7 @@ def mix_seconds(scene: SceneSpec) -> float:
 
 def run_seconds(run: RunSpec, scene: SceneSpec) -> float:
     size = scene.n_samples * scene.n_microphones**2.5 / 2**1.5
-    steps = run.n_iter + STEPS_PER_SCORE * run.curve_points
+    steps = run.n_iter + STEPS_PER_SCORE * (run.curve_points + run.dense_until)
     slowdown = PLUGIN_SLOWDOWN if run.origin == "plugin" else 1
     return float(SECONDS_PER_STEP * size * steps * slowdown)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import cast
 
 from bss_methods.errors import BSSError
-from bss_methods.limits import MAX_RUNS, check_limit
+from bss_methods.limits import MAX_ITERATIONS, MAX_RUNS, check_limit
 from bss_methods.paths import PACKAGE, PROJECT, PUBLISHED
 from bss_methods.plugins import plugin_location
 from bss_methods.registry import MODULES
@@ -81,6 +81,7 @@ def _runs(
     row: MethodEntry,
     scenes: list[SceneSpec],
     tuning: Tuning | None,
+    n_detailed: int,
 ) -> Iterator[RunSpec]:
     code, method, needs = row.implementation, row.implementation.method, row.needs
     by_group: dict[str, tuple[Values, bool]] = {}  # the settings, and whether the seed matters
@@ -100,11 +101,11 @@ def _runs(
     for scene in scenes:
         estimates = estimates_of(scene.name, in_folder)
         settings, is_random = by_group.get(scene.group, ({}, False))
-        curve_points = experiment.curve_points
+        dense_until = 0
         if scene.name == experiment.detail_scene:
-            curve_points = cast(int, settings.get("n_iter", 1))
+            dense_until = min(cast(int, settings.get("n_iter", 1)), n_detailed)
         given = [file_digest(file) for file in estimates]
-        shared = digest(alike, given, scene.key, settings, curve_points)
+        shared = digest(alike, given, scene.key, settings, experiment.curve_points, dense_until)
         for seed in range(_seed_count(config, experiment) if is_random else 1):
             # From the scene and the seed but never the method, so that comparisons are paired.
             rng_seed = zlib.crc32(f"{scene.name}/{seed}".encode())
@@ -124,8 +125,20 @@ def _runs(
                 scene_key=scene.key,
                 seed=seed,
                 rng_seed=rng_seed,
-                curve_points=curve_points,
+                curve_points=experiment.curve_points,
+                dense_until=dense_until,
             )
+
+
+def _detailed_iterations(
+    config: Config, experiment: Experiment, baseline: MethodEntry, scenes: list[SceneSpec]
+) -> int:
+    """The detail scene's figure ends with the baseline's iterations, if it has any."""
+    for scene in scenes:
+        if scene.name == experiment.detail_scene and baseline.implementation.method:
+            n_iter = baseline.settings(experiment, scene.group, config.n_iter, {}).n_iter
+            return n_iter if n_iter > 1 else MAX_ITERATIONS
+    return MAX_ITERATIONS
 
 
 def _seed_count(config: Config, experiment: Experiment) -> int:
@@ -220,11 +233,12 @@ def plan_experiment(
         check_known("detail_scene", experiment.detail_scene, [scene.name for scene in scenes])
     n_runs = len(rows) * len(scenes) * _seed_count(config, experiment)
     check_limit(f"runs in experiment {name}", n_runs, MAX_RUNS)
-    runs: list[RunSpec] = []
+    named = [row for row in rows if experiment.baseline in (row.entry.name, row.entry.method)]
+    baseline = (named or rows)[0]
+    n_detailed, runs = _detailed_iterations(config, experiment, baseline, scenes), list[RunSpec]()
     for row in rows:
-        runs += _runs(config, experiment, row, scenes, tunings.get(row.entry.method))
+        runs += _runs(config, experiment, row, scenes, tunings.get(row.entry.method), n_detailed)
     entries, figure_options = _entries(study, rows, tunings), _figure_options(study, experiment)
-    baselines = [entry for entry in entries if experiment.baseline in (entry.name, entry.method)]
     as_given = {"note", "paper", "ranked", "detail_scene", "tuned_on", "listen"}
     plan = ExperimentPlan(
         **experiment.model_dump(include=as_given),
@@ -232,7 +246,7 @@ def plan_experiment(
         name=name,
         title=experiment.title or name,
         results=study.results,
-        baseline=(baselines or entries)[0].name,
+        baseline=baseline.entry.name,
         entries=entries,
         scenes=scenes,
         runs=[run.model_copy(update={"launch": launch_of(run.key)}) for run in runs],
