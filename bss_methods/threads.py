@@ -6,9 +6,13 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from itertools import pairwise
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import numpy as np
 
 BYTES_PER_THREAD = 6_000_000  # below this, waking a thread costs more than it saves
+SLICE_BYTES = 500_000
 _this_thread = threading.local()
 
 
@@ -52,3 +56,17 @@ def split(loop: Callable[..., None], count: int, n_bytes: int, *arguments: Any) 
     _run_part(loop, *own, *arguments)
     for part in running:
         part.result()
+
+
+def by_slices(
+    function: Callable[["np.ndarray"], "np.ndarray"], values: "np.ndarray", out: "np.ndarray"
+) -> "np.ndarray":
+    """out[s] = function(values[s]) for slices of the first axis that fit the cache."""
+    step = -(-SLICE_BYTES * len(values) // max(1, values.nbytes))
+
+    def apply(first: int, last: int) -> None:
+        for start in range(first * step, last * step, step):
+            out[start : start + step] = function(values[start : start + step])
+
+    split(apply, -(-len(values) // step), 4 * values.nbytes)
+    return out

@@ -10,7 +10,7 @@ import numpy as np
 
 from bss_methods.kernels.packing import copy_bins
 from bss_methods.kernels.processor import CACHE_LINE, WIDTH
-from bss_methods.threads import split
+from bss_methods.threads import by_slices, split
 
 Blocks = np.ndarray
 
@@ -78,4 +78,6 @@ def unpack_complex(blocks: Blocks, n_bins: int, n_zeros: int = 0) -> np.ndarray:
 
 def by_bin(blocks: Blocks, n_bins: int) -> np.ndarray:
     """As `unpack`, but with the bins first in memory."""
-    return np.moveaxis(blocks, -1, 1).reshape(-1, *blocks.shape[1:-1])[:n_bins]
+    lanes = np.moveaxis(blocks, -1, 1)
+    plain = by_slices(np.asarray, lanes, np.empty(lanes.shape, np.float32))
+    return plain.reshape(-1, *blocks.shape[1:-1])[:n_bins]

@@ -16,18 +16,21 @@ def neighbour_scores() -> Loop:
     ) -> None:
         size, n_frames = features.shape[1:]
         near, middle, far = NEIGHBOURHOODS
-        means = np.zeros((size, 3, n_frames), np.float32)
+        means, pull = np.zeros((size, 3, n_frames), np.float32), np.zeros(n_frames, np.float32)
         for i in range(first, last, 1 if last > first else -1):
             for n in range(size):
-                own, a, b, c = features[i, order[i, n]], means[n, 0], means[n, 1], means[n, 2]
+                own = order[i, n]
+                for j in range(n_frames):
+                    value = features[i, own, j]
+                    a, b, c = means[n, 0, j], means[n, 1, j], means[n, 2, j]
+                    pull[j] = a + b + c
+                    means[n, 0, j] = a + (value - a) * np.float32(1 / near)
+                    means[n, 1, j] = b + (value - b) * np.float32(1 / middle)
+                    means[n, 2, j] = c + (value - c) * np.float32(1 / far)
                 for m in range(size):
                     total = np.float32(0)
                     for j in range(n_frames):
-                        total += (a[j] + b[j] + c[j]) * features[i, m, j]
+                        total += pull[j] * features[i, m, j]
                     scores[i, n, m] += total / 2
-                for j in range(n_frames):
-                    a[j] += (own[j] - a[j]) * np.float32(1 / near)
-                    b[j] += (own[j] - b[j]) * np.float32(1 / middle)
-                    c[j] += (own[j] - c[j]) * np.float32(1 / far)
 
     return loop

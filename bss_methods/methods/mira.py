@@ -15,10 +15,10 @@ from bss_methods.audio.stft import Stft
 from bss_methods.contract import Estimate, Estimates, method
 from bss_methods.methods.ilrma import fit_low_rank, ilrma_loop
 from bss_methods.steps.angular_mixture import AngularMixture
-from bss_methods.steps.arrays import Packed, relative_to_mean
+from bss_methods.steps.arrays import Packed, powers_of, relative_to_mean
 from bss_methods.steps.bands import improved_by_bands
 from bss_methods.steps.beamformer import beamformed
-from bss_methods.steps.decay import without_decays
+from bss_methods.steps.decay import frames_of, without_decays
 from bss_methods.steps.demixer import Demixer, Rule, Weights
 from bss_methods.steps.nmf import LowRankModel
 from bss_methods.steps.permutation import align
@@ -26,6 +26,7 @@ from bss_methods.steps.reverberation import dereverberated, with_remainder, with
 from bss_methods.steps.whitened import Whitened
 from bss_methods.steps.whitening import filtered, source_projection
 from bss_methods.steps.wiener import component_variances, wiener_images
+from bss_methods.threads import by_slices
 from bss_methods.validation import Bases, Fraction
 
 ROUGH_BASES = 2
@@ -47,6 +48,10 @@ def warm_fit(model: LowRankModel, power: Packed, iteration: int) -> Weights:
     return fit_low_rank(model, power, iteration)
 
 
+def _guide_weights(images: Packed) -> Packed:
+    return 1 / (relative_to_mean(powers_of(images)) + 1e-3)
+
+
 class Round:
     """Demixing of as many channels as sources, which learns from the frames that are no decay."""
 
@@ -56,12 +61,12 @@ class Round:
             projection = source_projection(self.spectrogram, n_sources)
             self.spectrogram = filtered(projection, self.spectrogram)
         self.frames = without_decays(self.spectrogram)
-        self.demixer = Demixer(self.spectrogram[:, :, self.frames], update)
+        self.demixer = Demixer(frames_of(self.spectrogram, self.frames), update)
 
     def follow(self, guide: np.ndarray) -> None:
         """Start from the demixing that takes a guide's powers for the sources' variances."""
-        power = self.demixer.pack(np.abs(self.stft.forward(guide)[:, :, self.frames]) ** 2)
-        weights = 1 / (relative_to_mean(power) + 1e-3)
+        images = self.demixer.pack(frames_of(self.stft.forward(guide), self.frames))
+        weights = by_slices(_guide_weights, images, self.demixer.real_zeros())
         for _ in range(3):
             self.demixer.update(weights)
         self.demixer.normalise()

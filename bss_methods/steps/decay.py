@@ -32,3 +32,10 @@ def without_decays(spectrogram: np.ndarray) -> np.ndarray:
     if len(kept) < LEAST_FRAMES_PER_CHANNEL * len(spectrogram):
         return np.arange(len(powers))
     return np.array(kept)
+
+
+def frames_of(spectrogram: np.ndarray, frames: np.ndarray) -> np.ndarray:
+    """Some frames, by rising indices, of a (channels, bins, frames) array. Bins stay adjacent."""
+    if len(frames) == spectrogram.shape[2]:
+        return spectrogram
+    return np.take(spectrogram.swapaxes(1, 2), frames, axis=1).swapaxes(1, 2)

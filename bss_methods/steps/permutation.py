@@ -11,10 +11,12 @@ from bss_methods.errors import BSSError
 from bss_methods.kernels.permutation import neighbour_scores
 from bss_methods.steps.arrays import TINY, check_float32, check_plain
 from bss_methods.steps.demixer import Demixer
+from bss_methods.threads import by_slices, split
 
 N_PASSES = 4
 MATCH_WEIGHT = 4.0
 MATCH_BINS, MATCH_OUTPUTS = 1024, 3072  # the lowest bins, which hold the energy and the harmonics
+STRIP_BINS = 48  # compared with the higher ones at a time, to stay in cache
 MATCH_GAP_HZ = 12.0  # closer bins look alike through leakage, whichever source they hold
 
 
@@ -51,7 +53,7 @@ def activity(power: np.ndarray) -> np.ndarray:
 def merged_order(features: np.ndarray) -> np.ndarray:
     """Join neighbouring bands, starting from single bins, the least doubtful joins first."""
     order, band_of = unchanged_order(features), np.arange(len(features))
-    sums, widths, size = features.copy(), np.ones(len(features)), features.shape[1]
+    sums, widths, size = features, np.ones(len(features)), features.shape[1]
     while len(sums) > 1:
         scores = np.vecdot(sums[:-1, :, None], sums[1:, None])
         joins = best_orders(scores)
@@ -65,10 +67,15 @@ def merged_order(features: np.ndarray) -> np.ndarray:
         turns, stays = unchanged_order(sums), np.ones(len(sums), bool)
         turns[lower + 1], stays[lower + 1] = joins[lower], False
         order = reordered(order, turns[band_of])
-        sums[lower] += sums[lower[:, None] + 1, joins[lower]]
+        places, uppers = np.cumsum(stays) - 1, sums[lower[:, None] + 1, joins[lower]]
         widths[lower] += widths[lower + 1]
-        sums, widths, band_of = sums[stays], widths[stays], (np.cumsum(stays) - 1)[band_of]
+        sums, widths, band_of = sums[stays], widths[stays], places[band_of]
+        sums[places[lower]] += uppers
     return order
+
+
+def _envelopes(power: np.ndarray) -> np.ndarray:
+    return standardised(np.sqrt(np.sqrt(power / (power.mean(axis=2, keepdims=True) + TINY))))
 
 
 class Matches:
@@ -82,21 +89,41 @@ class Matches:
         power = power[: min(MATCH_BINS, MATCH_OUTPUTS // size)]
         level = power.mean(axis=2, keepdims=True) + TINY
         self.loudness = np.sqrt(level / level.sum(axis=1, keepdims=True))
-        envelopes = standardised(np.sqrt(np.sqrt(power / level))).reshape(-1, power.shape[2])
-        self.likeness = envelopes @ envelopes.T
-        np.maximum(self.likeness, 1e-3, out=self.likeness)
-        for _ in range(3):  # the eighth power, so that only close matches count
-            self.likeness *= self.likeness
-        pairs, gap = self.likeness.reshape(len(power), size, -1, size), round(MATCH_GAP_HZ / bin_hz)
-        for i in range(len(power)):
-            pairs[i, :, max(0, i - gap) : i + gap + 1] = 0
+        envelopes = by_slices(_envelopes, power, np.empty_like(power)).reshape(-1, power.shape[2])
+        gap, n_rows = round(MATCH_GAP_HZ / bin_hz), STRIP_BINS * size
+        self._strips: dict[int, np.ndarray] = {}  # rows of the likeness, from its diagonal on
+        for start in range(0, len(envelopes), n_rows):
+            likeness = envelopes[start : start + n_rows] @ envelopes[start:].T
+            np.maximum(likeness, 1e-3, out=likeness)
+            for _ in range(3):  # the eighth power, so that only close matches count
+                likeness *= likeness
+            pairs = likeness.reshape(len(likeness) // size, size, -1, size)
+            for i in range(len(pairs)):
+                pairs[i, :, max(0, i - gap) : i + gap + 1] = 0
+            self._strips[start] = likeness
+
+    def _votes(self, voters: np.ndarray) -> np.ndarray:
+        """The symmetric likeness times (outputs, sources) voters."""
+        votes = np.zeros_like(voters)
+        for start, strip in self._strips.items():
+            stop = start + len(strip)
+            votes[start:stop] += strip @ voters[start:]
+            votes[stop:] += strip[:, len(strip) :].T @ voters[start:stop]
+        return votes
 
     def scores(self, order: np.ndarray) -> np.ndarray:
         n_bins, size, _ = self.loudness.shape
         voters = (order[:n_bins, None] == np.arange(size)[:, None]) * self.loudness
         voters /= voters.sum(axis=(0, 1)) + TINY
-        votes = (self.likeness @ voters.reshape(-1, size)).reshape(n_bins, size, size) + 1e-12
+        votes = self._votes(voters.reshape(-1, size)).reshape(n_bins, size, size) + 1e-12
         return (votes / votes.sum(axis=2, keepdims=True) * self.loudness).swapaxes(1, 2)
+
+
+def _sweep(first: int, last: int, features: np.ndarray, order: np.ndarray, out: np.ndarray) -> None:
+    """Sweep 0 goes up through the bins, and sweep 1 down."""
+    spans = (0, len(order)), (len(order) - 1, -1)
+    for sweep in range(first, last):
+        neighbour_scores()(*spans[sweep], features, order, out[sweep])
 
 
 def refined_order(features: np.ndarray, order: np.ndarray, matches: Matches | None) -> np.ndarray:
@@ -107,9 +134,9 @@ def refined_order(features: np.ndarray, order: np.ndarray, matches: Matches | No
     if order.min() < 0 or order.max() >= order.shape[1]:
         raise BSSError(f"order should number the outputs from 0 to {order.shape[1] - 1}")
     for _ in range(N_PASSES):
-        scores = np.zeros((*order.shape, order.shape[1]), np.float32)
-        for span in (0, len(order)), (len(order) - 1, -1):
-            neighbour_scores()(*span, features, order, scores)
+        both_ways = np.zeros((2, *order.shape, order.shape[1]), np.float32)
+        split(_sweep, 2, 4 * features.nbytes, features, order, both_ways)
+        scores = both_ways.sum(axis=0)
         if matches:
             scores[: len(matches.loudness)] += matches.weight * matches.scores(order)
         order = best_orders(scores)
@@ -120,7 +147,7 @@ def aligned_order(power: np.ndarray, bin_hz: float, merge: bool, match_weight: f
     """The order for the outputs' float32 powers at the microphones; see `align`."""
     if power.shape[1] == 1:
         return unchanged_order(power)
-    features = activity(power)
+    features = by_slices(activity, power, np.empty_like(power))
     order = merged_order(features) if merge else unchanged_order(features)
     matches = Matches(power, bin_hz, match_weight) if match_weight else None
     return refined_order(features, order, matches)

@@ -22,7 +22,7 @@ def _frame_power(signals: Packed) -> Packed:
 
 def dereverberated(spectrogram: np.ndarray) -> np.ndarray:
     """Each channel less what earlier frames predict of it: WPE, Nakatani et al., TASLP 2010."""
-    result = spectrogram.copy(order="K")
+    result = np.empty_like(spectrogram)
 
     def subtract_late_sound(mixture: Whitened, bins: slice) -> None:
         past = Lagged(mixture.x, affordable(PREDICTION_LAGS, mixture.x))
@@ -31,7 +31,8 @@ def dereverberated(spectrogram: np.ndarray) -> np.ndarray:
             dry = heard - past.filter(past.predictor(heard, 1 / (_frame_power(dry) + 1e-3)))
         result[:, bins] = mixture.from_blocks(dry)
 
-    for_each_band(subtract_late_sound, spectrogram)
+    n_bins = for_each_band(subtract_late_sound, spectrogram)
+    result[:, n_bins:] = spectrogram[:, n_bins:]
     return result
 
 
