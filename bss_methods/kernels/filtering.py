@@ -1,10 +1,10 @@
-"""Kernels that apply a matrix to every frame, or sum over bins."""
+"""Kernels that apply a matrix to every frame, or go through packed powers."""
 
 import numpy as np
 
 from bss_methods.kernels.blocks import Blocks
 from bss_methods.kernels.jit import Loop, kernel
-from bss_methods.kernels.lanes import lane_sum
+from bss_methods.kernels.lanes import inverse_sqrt, lane_sum
 from bss_methods.kernels.linalg import dot, solve
 from bss_methods.kernels.views import complex_matrix, complex_vector, complexes, real_vector, reals
 
@@ -60,5 +60,17 @@ def sums_over_bins() -> Loop:
                         sums[j] += weight * row[start + j]
                 for j in range(count):
                     out[n, start + j] = lane_sum(sums[j])
+
+    return loop
+
+
+@kernel
+def inverse_roots() -> Loop:
+    """In place, on (blocks, rows) positive values."""
+
+    def loop(first: int, last: int, values: Blocks) -> None:
+        for b in range(first, last):
+            for row in range(values.shape[1]):
+                reals(values)[b, row] = inverse_sqrt(reals(values)[b, row])
 
     return loop

@@ -11,6 +11,7 @@ from typing import Any
 import numba
 from filelock import FileLock
 from numba.core import event
+from numba.extending import overload
 from platformdirs import user_cache_path
 
 from bss_methods.kernels import sources
@@ -19,7 +20,19 @@ from bss_methods.kernels import sources
 OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
 
 Loop = Callable[..., None]  # most take (first, last, *arrays); see `threads.split`
-inline: Callable[[Callable[..., Any]], Any] = numba.njit(inline="always")
+Decorator = Callable[[Callable[..., Any]], Any]
+inline: Decorator = numba.njit(forceinline=True, **OPTIONS)  # for a kernel's helpers
+
+
+def inline_with_constants(function: Callable[..., Any]) -> Any:
+    """As `inline`, for a helper that needs its sizes as constants, for arrays on the stack."""
+
+    def compiled(*arguments: Any) -> Any:
+        raise TypeError(f"only a kernel can call {function.__name__}")
+
+    options = OPTIONS | {"forceinline": True}
+    overload(compiled, prefer_literal=True, jit_options=options, strict=False)(lambda *_: function)
+    return compiled
 
 
 @cache

@@ -1,6 +1,6 @@
 """Small dense linear algebra for kernels, on a block of bins at once."""
 
-from bss_methods.kernels.jit import inline
+from bss_methods.kernels.jit import inline, inline_with_constants
 from bss_methods.kernels.lanes import Lanes, abs2, at_least, conj, if_less, plus_product, real, sqrt
 from bss_methods.kernels.views import View, complex_vector
 
@@ -84,7 +84,7 @@ def hermitian_row_times(lower: View, row: int, vector: View, size: int) -> Lanes
     return total
 
 
-@inline
+@inline_with_constants
 def invert_hermitian(matrix: View, result: View, size: int) -> None:
     """The lower triangle of a positive definite matrix's inverse, by adding a row at a time.
 

@@ -25,9 +25,8 @@ def modelled_power(t: View, v: View, n_bases: int) -> Lanes:
 
 
 @inline
-def in_registers(values: View, length: int) -> View:
-    """A copy that no store to an array can change, so the compiler need not read it again."""
-    copy = real_vector(length)
+def into_registers(values: View, copy: View, length: int) -> View:
+    """No store to an array can change a copy on the stack, so it need not be read again."""
     for k in range(length):
         copy[k] = values[k]
     return copy
@@ -40,8 +39,8 @@ def evaluated(n_bases: int, reciprocal: bool) -> Loop:
     def loop(first: int, last: int, basis: Blocks, activation: np.ndarray, out: Blocks) -> None:
         for b in range(first, last):
             for n in range(basis.shape[1]):
-                t, v = in_registers(reals(basis)[b, n], n_bases), scalars(activation)[n]
-                result = reals(out)[b % len(out), n]
+                t = into_registers(reals(basis)[b, n], real_vector(n_bases), n_bases)
+                v, result = scalars(activation)[n], reals(out)[b % len(out), n]
                 for j in range(activation.shape[1]):
                     r = modelled_power(t, v[j], n_bases)
                     result[j] = 1.0 / r if reciprocal else r
@@ -115,7 +114,7 @@ def activation_sums(n_bases: int, from_power: bool) -> Loop:
                 for tile in range(0, len(basis), BLOCK_TILE):
                     n_blocks = min(BLOCK_TILE, len(basis) - tile)
                     for b in range(n_blocks):
-                        t = in_registers(reals(basis)[tile + b, n], n_bases)
+                        t = into_registers(reals(basis)[tile + b, n], real_vector(n_bases), n_bases)
                         used, given = reals(occupied)[tile + b], reals(numerator_term)[tile + b, n]
                         ahead = reals(numerator_term)[min(tile + b + BLOCK_TILE, len(basis) - 1), n]
                         for j in range(n_frames):

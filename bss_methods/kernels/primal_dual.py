@@ -9,7 +9,7 @@ y' = (1 - α) y + α (1 - M) z. So the two things that y is needed for follow fr
 import numpy as np
 
 from bss_methods.kernels.blocks import Blocks
-from bss_methods.kernels.jit import Loop, inline, kernel
+from bss_methods.kernels.jit import Loop, inline_with_constants, kernel
 from bss_methods.kernels.lanes import (
     abs2,
     at_least,
@@ -36,7 +36,7 @@ MAX_SWEEPS = 12
 ORTHOGONAL = 1e-12  # squared cosine between rows
 
 
-@inline
+@inline_with_constants
 def log_det_prox(w: View, mu: float, size: int) -> None:
     """In place, σ ← (σ + sqrt(σ² + 4μ))/2 for each singular value, by one-sided Jacobi."""
     both = complex_cube(2, size, size)

@@ -8,7 +8,7 @@ from typing import Any
 
 from numba.extending import overload
 
-from bss_methods.kernels.jit import OPTIONS, inline
+from bss_methods.kernels.jit import OPTIONS, inline, inline_with_constants
 from bss_methods.kernels.lanes import abs2, at_least, conj, if_less, real, sqrt
 from bss_methods.kernels.linalg import (
     PRECISION,
@@ -23,7 +23,7 @@ from bss_methods.kernels.linalg import (
 from bss_methods.kernels.views import View, complex_cube, complex_matrix, complex_vector
 
 
-@inline
+@inline_with_constants
 def steering_vectors(w: View, first: int, steering: View, count: int, size: int) -> None:
     """Row k of `steering`, which must be zero, becomes column `first` + k of W⁻¹."""
     matrix = complex_matrix(size, size)
@@ -47,7 +47,7 @@ def project(row: View, steering: View, covariance: View, factor: View, size: int
         row[m] *= scale
 
 
-@inline
+@inline_with_constants
 def iterative_projection(w: View, u: View, size: int) -> None:
     """w_n = (W U_n)⁻¹ e_n, scaled to w_n^H U_n w_n = 1, for each row in turn."""
     factor = complex_matrix(size, size)
@@ -58,7 +58,7 @@ def iterative_projection(w: View, u: View, size: int) -> None:
         project(w[n], steering[0], u[n], factor, size)
 
 
-@inline
+@inline_with_constants
 def pairwise_projection(w: View, u: View, size: int) -> None:
     """Two rows at once: each is an IP step along a generalised eigenvector of Z_k = A^H U_k⁻¹ A."""
     factors, z = complex_cube(2, size, size), complex_cube(2, 2, 2)
@@ -95,7 +95,7 @@ def pairwise_projection(w: View, u: View, size: int) -> None:
             project(w[n], directions[k], u[n], factors[k], size)
 
 
-@inline
+@inline_with_constants
 def source_steering(w: View, u: View, size: int) -> None:
     """W ← W - v w_k^H for each k, which needs no inverse."""
     pivot, response = complex_vector(size), complex_vector(size)

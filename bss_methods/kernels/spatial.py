@@ -1,7 +1,7 @@
 """The spatial update: weighted covariances U, new demixing matrices W, and the powers |W x|²."""
 
 from bss_methods.kernels.blocks import Blocks
-from bss_methods.kernels.jit import Loop, inline, kernel
+from bss_methods.kernels.jit import Loop, inline_with_constants, kernel
 from bss_methods.kernels.lanes import Lanes, abs2, conj, if_less, plus_product, real, sqrt
 from bss_methods.kernels.linalg import TINY, dot_conj
 from bss_methods.kernels.processor import ACCUMULATORS, group_size
@@ -21,7 +21,7 @@ from bss_methods.kernels.views import (
 FRAME_TILE = 32  # frames summed at a time: they stay in cache, and long sums stay accurate
 
 
-@inline
+@inline_with_constants
 def add_all_entries(x: View, phi: View, noise: float, frames: range, u: View, size: int) -> None:
     """For a size whose sums all fit in registers."""
     sums = complex_cube(size, size, size)
@@ -40,7 +40,7 @@ def add_all_entries(x: View, phi: View, noise: float, frames: range, u: View, si
                 u[n, m, k] += sums[n, m, k]
 
 
-@inline
+@inline_with_constants
 def add_entry_by_entry(
     x: View, phi: View, noise: float, frames: range, u: View, weights: View, size: int, group: int
 ) -> None:
@@ -70,7 +70,7 @@ def add_entry_by_entry(
                         u[lowest + n, m, k] += products[n]
 
 
-@inline
+@inline_with_constants
 def covariances(
     x: View, phi: View, noise: float, n_frames: int, u: View, size: int, group: int
 ) -> None:
@@ -89,7 +89,7 @@ def covariances(
                 u[n, m, k], u[n, k, m] = mean, conj(mean)
 
 
-@inline
+@inline_with_constants
 def powers(
     w: View,
     x: View,

@@ -7,6 +7,7 @@ import numpy as np
 from bss_methods.audio.stft import Stft
 from bss_methods.contract import Estimate, Estimates, method
 from bss_methods.observing import offer_cost
+from bss_methods.steps.arrays import to_inverse_roots
 from bss_methods.steps.costs import demixing_cost, total
 from bss_methods.steps.demixer import Demixer, Rule
 from bss_methods.steps.permutation import align
@@ -33,7 +34,6 @@ def fdica(
         return demixing_cost(demixer, 2 * total(demixer, np.sqrt(demixer.power())))
 
     for _ in range(n_iter):
-        power = demixer.power()
-        demixer.update(np.reciprocal(np.sqrt(power, out=power), out=power))
+        demixer.update(to_inverse_roots(demixer.power()))
         offer_cost(cost=cost)
         yield Estimate(lambda: aligned().images(), lambda: aligned().demixing())

@@ -12,7 +12,7 @@ from bss_methods.recordings.mending import Part
 BLOCK_BYTES = 1.1e9
 BLOCK_SECONDS = 20, 90  # less cannot support the filters, and more adds nothing to them
 # The measured memory for each sample: the default method's, and that of an upper band.
-BYTES_FOR_A_CHANNEL, BYTES_FOR_A_SOURCE, UPPER_BYTES_FOR_A_CHANNEL = 130, 140, 40
+BYTES_FOR_A_CHANNEL, BYTES_FOR_A_SOURCE, UPPER_BYTES_FOR_A_CHANNEL = 50, 150, 40
 TWO_BANDS_FROM_HZ = 24_000
 AUTO_SOURCES = 4  # what a block leaves room for if the sources are still to be counted
 

@@ -11,8 +11,9 @@ elementwise, but their axes belong to the steps; `Demixer.pack` and `Demixer.unp
 import numpy as np
 
 from bss_methods.errors import BSSError
-from bss_methods.kernels import blocks
+from bss_methods.kernels import blocks, filtering
 from bss_methods.kernels.linalg import TINY as TINY
+from bss_methods.threads import split
 
 Packed = np.ndarray
 Shape = tuple[int, ...]
@@ -94,6 +95,14 @@ def relative_to_mean(power: Packed) -> Packed:
     """Packed powers divided by their mean over frames, for each source and bin."""
     check_powers("power", power)
     return power / (power.mean(axis=2, keepdims=True) + TINY)
+
+
+def to_inverse_roots(power: Packed) -> Packed:
+    """In place, packed |y|² becomes 1/|y|."""
+    check_powers("power", power)
+    rows = power.reshape(len(power), -1, blocks.WIDTH)
+    split(filtering.inverse_roots(), len(power), 2 * power.nbytes, rows)
+    return power
 
 
 def powers_of(signals: Packed) -> Packed:

@@ -46,7 +46,7 @@ class Lagged:
     def _products(self, left: "Lagged", weights: Packed | None) -> Packed:
         if weights is None:
             weights = np.ones((1, self.n_frames, blocks.WIDTH), np.float32)
-        weights = np.ascontiguousarray(weights)
+        weights = np.multiply(weights, np.float32(1 / self.n_frames), order="C")
         shapes = [(count, self.n_frames, blocks.WIDTH) for count in (self.n_blocks, 1)]
         check_float32("weights", weights, *shapes)
         if (left.n_blocks, left.n_frames) != (self.n_blocks, self.n_frames):
@@ -54,7 +54,6 @@ class Lagged:
         out = blocks.zeros(self.n_blocks, left.size, self.size, 2)
         arrays = left.samples, left.taps, self.samples, self.taps, weights, left is self, out
         split(lagged.weighted_products(), self.n_blocks, self.size * self.samples.nbytes, *arrays)
-        out *= np.float32(1 / self.n_frames)
         return out
 
     def covariance(self, weights: Packed, noise: float = 0) -> Packed:
