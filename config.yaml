@@ -278,6 +278,7 @@ define:
       methods: &seven [iva, ozerov_mnmf, ilrma, ilrma_l1, ilrma_alt, ilrma_sim, ilrma_alt_sim]
       baseline: ilrma
       start: &start random_whitened  # the paper's starts are random
+      curve_points: 10
       detail_scene: female1+female2_50_130
 
     sparse_iva:

@@ -30,5 +30,5 @@ class FrameSums:
 
         split(add_parts, N_PARTS, self._n_bytes)
         sums = np.empty(self._parts.shape[1:3], np.float32)
-        filtering.sums_over_bins()(0, sums.shape[1], self._parts, self._ones, sums)
+        filtering.sums_over_bins()(0, self._parts.shape[2], self._parts, self._ones, sums)
         return sums

@@ -83,7 +83,8 @@ def primal_dual(
 
     def advance(gains: np.ndarray, alpha: float) -> None:
         check_plain("the gains", gains, "fiub", sources=len(ones), frames=demixer.n_frames)
-        gains, steps = np.require(gains, np.float32, "CW"), (float(mu1), float(mu2), float(alpha))
+        gains = np.require(gains, np.float32, ["C", "W"])
+        steps = float(mu1), float(mu2), float(alpha)
         arguments = x, z.power, gains, steps, matrices, z._values, z._peaks
         if by_frame:
             z.frame_power = demixer.frame_sums.gather(loop, *arguments)
