@@ -148,3 +148,13 @@ def test_a_grid_on_a_scene_makes_every_combination(planned):
         (rt60, snr) for rt60 in (0.2, 0.25) for snr in (5, 10)
     ]
     assert scenes[2].name == "male1+male2_50_90_rt60=0.25_snr=5"
+
+
+@pytest.mark.parametrize(("baseline", "expected"), [("ilrma", 200), ("unprocessed", 1000)])
+def test_the_detail_scene_is_scored_as_far_as_its_figure_goes(baseline, expected):
+    table2 = {"methods": ["ozerov_mnmf", baseline], "baseline": baseline}
+    study = load_study(overrides={"seeds": 1, "define": {"experiments": {"table2": table2}}})
+    scenes = Recordings(study, download=False).scenes("table2")
+    plan = plan_experiment(study, "table2", scenes, lambda key: "", []).plan
+    detailed = {r.scene: r.dense_until for r in plan.runs if r.dense_until and r.n_iter == 1000}
+    assert detailed == {plan.detail_scene: expected}
