@@ -219,7 +219,7 @@ def test_a_plugin_that_crashes_on_import(tmp_path):
 @pytest.mark.parametrize(
     ("method", "file", "old", "new"),
     [
-        ("ilrma_alt", "methods/sparse_ilrma.py", "mosie.target(discount=done / n_iter)", "power"),
+        ("ilrma_alt", "methods/sparse_ilrma.py", "mosie.target(done / n_iter, power)", "power"),
         (
             "iva",
             "steps/demixer.py",
