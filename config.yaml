@@ -19,11 +19,11 @@ define:
     ilrma_l1:
       by_group: {speech: {weight: 0.3}, music: {weight: 0.001}}
     ilrma_alt:
-      by_group: {speech: {xi_min: 0.0001}, music: {xi_min: 0.0001}}
+      by_group: {speech: {xi_min: 0.000001}, music: {xi_min: 0.000001}}
     ilrma_sim:
       by_group: {speech: {weight: 0.001}, music: {weight: 0.0003}}
     ilrma_alt_sim:
-      by_group: {speech: {weight: 0.0001}, music: {weight: 0.0001}}
+      by_group: {speech: {weight: 0.0003}, music: {weight: 0.0001}}
 
     mira_no_merge: {use: mira, title: MIRA without merging, settings: {merge: false}}
     mira_no_match: {use: mira, title: MIRA without matches, settings: {match: false}}
