@@ -50,7 +50,7 @@ def _copy(blocks: Blocks, bins_last: np.ndarray, n_bins: int, into_blocks: bool)
 def pack_into(blocks: Blocks, plain: np.ndarray) -> Blocks:
     """The last block's padding stays as it is."""
     dtype = np.complex64 if np.iscomplexobj(plain) else np.float32
-    _copy(blocks, np.require(np.moveaxis(plain, 0, -1), dtype, ["C", "W"]), len(plain), True)
+    _copy(blocks, np.ascontiguousarray(np.moveaxis(plain, 0, -1), dtype), len(plain), True)
     return blocks
 
 
