@@ -72,17 +72,18 @@ def waits(folder):
 
 
 def cores(folder):
-    header("10 minutes of audio", "1 thread, wall s", "2 threads, wall s", "speed-up", "same SDR")
-    for method in "iva", "ilrma", "mira":
+    header("method", "audio, s", "1 thread, wall s", "2 threads, wall s", "speed-up", "same SDR")
+    for method, seconds in ("iva", 600), ("ilrma", 600), ("mira", 80):  # MIRA works in blocks
         results = []
         for threads in "21":
             os.environ["OMP_NUM_THREADS"] = threads
-            case = Case(method, "", Size(seconds=600))
+            case = Case(method, "", Size(seconds=seconds))
             results.append(in_own_process(time_ours, case, scene_file(2, 16_000, folder)))
         two, one = results
         same = "yes" if abs(one["sdr"] - two["sdr"]) < 1e-6 else "no"
         row(
             f"`{method}`",
+            seconds,
             f"{one['wall']:.1f}",
             f"{two['wall']:.1f}",
             f"**{one['wall'] / two['wall']:.2f}**",
