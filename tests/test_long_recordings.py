@@ -1,6 +1,7 @@
 """Blocks, pauses, moves and high sample rates. Blocks are made short, so that these are quick."""
 
 import tracemalloc
+import warnings
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from bss_methods.audio.tracks import Track, Tracks
 from bss_methods.metrics import projections
 from bss_methods.recordings import sizing
 from bss_methods.recordings.blocks import cross_faded
+from bss_methods.recordings.reminders import Reminders
 from bss_methods.scenes.mixing import convolve
 from tests.helpers import RATE, easy_scene, relative_error
 
@@ -62,6 +64,23 @@ def test_a_talker_who_changes_seat_is_followed():
     with pytest.warns(bss.RecordingWarning, match="has moved by about 9 s"):
         sources = bss.separate(images.sum(axis=0), RATE, n_iter=40)
     assert errors_in_db(images, sources).max() < -14
+
+
+def test_talkers_who_overlap_and_loop_are_not_taken_to_move(short_blocks):
+    clips = np.tile(easy_scene()[1], 8)
+    mixture = heard(clips[0], -5) + 0.4 * heard(clips[1], 5)
+    with warnings.catch_warnings(record=True) as notes:
+        warnings.simplefilter("always")
+        bss.separate(mixture, RATE, n_iter=40)
+    assert not notes
+
+
+def test_a_repeated_reminder_shows_a_seat_once():
+    reminders = Reminders(2, 60 * RATE, RATE)
+    sources = np.random.default_rng(0).normal(size=(2, 3 * reminders.length))
+    sources[0] = np.resize(sources[0, : reminders.length + 500], sources.shape[1])
+    reminders.learn([0, 1, 2], sources)
+    assert (reminders.shows_seat().sum(axis=1) / reminders.length).tolist() == [1, 3]
 
 
 def test_both_bands_of_a_high_rate_are_separated(monkeypatch):

@@ -53,7 +53,7 @@ class Follower:
         signals = np.hstack([head, tracks.read(part.start - n_lead, part.stop)])
         sources = self._separate(signals, part)
         if excerpts:
-            known = np.hstack([each.sources for each in excerpts])
+            known = self.reminders.sources
             sources = sources[matching_order(known, sources[:, : head.shape[1]], self._rate)]
         return Block(part, signals, sources, n_lead)
 
@@ -69,15 +69,15 @@ class Follower:
         """If a source is no longer where its reminders have it, the block anew without those."""
         if not self.reminders.excerpts:
             return None
-        known = self.reminders.own_sources()
+        known, shows_seat = self.reminders.sources, self.reminders.shows_seat()
         n_known, rate = known.shape[1], self._rate
         sources = np.hstack([known, block.sources[:, n_known:]])
-        if not (moved := movers(block.signals, sources, rate, n_known)):
+        if not (moved := movers(block.signals, sources, rate, shows_seat)):
             return None
         self.reminders.forget(moved)
         new = self._run(block.part, block.n_lead)
         signals = np.hstack([block.signals[:, :n_known], new.signals])
-        order = nearest_order(signals, np.hstack([known, new.sources]), rate, n_known)
+        order = nearest_order(signals, np.hstack([known, new.sources]), rate, shows_seat)
         return replace(new, sources=new.sources[order])
 
     def _separated(self, whole: Part, tell: Tell) -> Iterator[Block]:

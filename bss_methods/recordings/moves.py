@@ -43,9 +43,12 @@ def _changes(directions: np.ndarray, counts: np.ndarray, starts: np.ndarray) -> 
 
 
 def _observed(
-    signals: np.ndarray, sources: np.ndarray, rate: float
+    signals: np.ndarray, sources: np.ndarray, rate: float, shows_seat: np.ndarray | None
 ) -> tuple[np.ndarray, np.ndarray, int]:
-    """The whitened signals' directions, where each source counts, and the hop."""
+    """The whitened signals' directions, where each source counts, and the hop.
+
+    `shows_seat` is for reminders at the start of the signals: see `Reminders.shows_seat`.
+    """
     stft = half_overlapping(WINDOW_SECONDS, rate, signals.shape[1])
     band = slice(None), slice(round(LOWEST_HZ / stft.bin_hz), None, 2)
     x, powers = low_spectra(signals, stft)[band], np.abs(low_spectra(sources, stft)[band]) ** 2
@@ -60,14 +63,17 @@ def _observed(
     levels = powers.sum(axis=1, keepdims=True)
     counts &= levels > ACTIVE * np.quantile(levels, PEAK_QUANTILE, axis=2, keepdims=True)
     counts &= levels > ACTIVE * levels.sum(axis=0)
+    if shows_seat is not None:
+        at_frames = shows_seat[:, None, :: stft.hop]
+        counts[:, :, : at_frames.shape[2]] &= at_frames
     return x, counts, stft.hop
 
 
 def path_changes(
-    signals: np.ndarray, sources: np.ndarray, rate: float
+    signals: np.ndarray, sources: np.ndarray, rate: float, shows_seat: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Candidate samples, and for each source how much its paths before and after each differ."""
-    x, counts, hop = _observed(signals, sources, rate)
+    x, counts, hop = _observed(signals, sources, rate, shows_seat)
     starts = np.arange(0, x.shape[2], STEP_FRAMES)
     return starts[1:] * hop, np.array([_changes(x, own, starts) for own in counts])
 
@@ -82,16 +88,21 @@ def find_move(signals: np.ndarray, sources: np.ndarray, rate: float) -> int | No
     return int(samples[most.argmax()]) if most.max() > MOVED_ABOVE else None
 
 
-def movers(signals: np.ndarray, sources: np.ndarray, rate: float, sample: int) -> list[int]:
-    """The sources that are at another seat after the `sample` than before it."""
-    samples, changes = path_changes(signals, sources, rate)
-    return np.flatnonzero(changes[:, np.abs(samples - sample).argmin()] > MOVED_ABOVE).tolist()
+def movers(
+    signals: np.ndarray, sources: np.ndarray, rate: float, shows_seat: np.ndarray
+) -> list[int]:
+    """The sources that are at another seat after the reminders than in them."""
+    samples, changes = path_changes(signals, sources, rate, shows_seat)
+    at_their_end = changes[:, np.abs(samples - shows_seat.shape[1]).argmin()]
+    return np.flatnonzero(at_their_end > MOVED_ABOVE).tolist()
 
 
-def nearest_order(signals: np.ndarray, sources: np.ndarray, rate: float, sample: int) -> np.ndarray:
-    """The order that takes the outputs after the `sample` nearest to the seats before it."""
-    x, counts, hop = _observed(signals, sources, rate)
-    is_before = np.arange(x.shape[2]) <= sample // hop
+def nearest_order(
+    signals: np.ndarray, sources: np.ndarray, rate: float, shows_seat: np.ndarray
+) -> np.ndarray:
+    """The order that takes the outputs after the reminders nearest to the seats in them."""
+    x, counts, hop = _observed(signals, sources, rate, shows_seat)
+    is_before = np.arange(x.shape[2]) <= shows_seat.shape[1] // hop
     before, after = (
         np.array([_paths(x, own) * own.any(axis=1) for own in counts & side])
         for side in (is_before, ~is_before)

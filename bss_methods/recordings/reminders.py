@@ -5,8 +5,10 @@ tell which output is which. Xue et al. (SLT 2021) trace talkers in diarisation i
 """
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
+import scipy.fft
 
 from bss_methods.audio.tracks import Tracks, spans
 from bss_methods.recordings.mending import Part
@@ -15,6 +17,7 @@ EXCERPT_SECONDS, FADE_SECONDS = 2.0, 0.02
 MOST_FOR_A_SOURCE, MOST_SHARE = 3, 0.3  # excerpts; their share of a block
 FRESH_ABOVE = 0.25  # a new excerpt takes an old one's place if it has this share of its worth
 HEARD_ABOVE = 0.1  # a source's share of an excerpt's energy
+REPEAT_ABOVE = 0.5  # the correlation of a source's two excerpts, at the best lag
 
 
 def joined(tracks: Tracks, starts: list[int], length: int, rate: float) -> np.ndarray:
@@ -64,6 +67,13 @@ class Excerpt:
         """As a reminder of source `n`, which should be loud and alone."""
         return float(self.energies[n] * self.shares[n])
 
+    def repeats(self, other: Self, n: int) -> bool:
+        """Whether source `n` plays much the same in both, as a loop does."""
+        length = scipy.fft.next_fast_len(2 * self.sources.shape[1], real=True)
+        one, another = scipy.fft.rfft(np.array([self.sources[n], other.sources[n]], float), length)
+        peak = np.abs(scipy.fft.irfft(one * another.conj(), length)).max()
+        return bool(peak > REPEAT_ABOVE * np.sqrt(self.energies[n] * other.energies[n]))
+
 
 class Reminders:
     def __init__(self, n_sources: int, block_samples: int, rate: float):
@@ -92,12 +102,22 @@ class Reminders:
             fresh = [each for each in best if each.worth(n) >= FRESH_ABOVE * self._most_worth[n]]
             self._of_source[n] = [*fresh, *old][: self._count]
 
-    def own_sources(self) -> np.ndarray:
-        """The `excerpts`' sources end to end, each only in those that are a reminder of it."""
-        starts = [{each.start for each in own} for own in self._of_source]
-        return np.hstack(
-            [each.sources * [[each.start in own] for own in starts] for each in self.excerpts]
-        )
+    @property
+    def sources(self) -> np.ndarray:
+        """Those of the `excerpts`, end to end."""
+        return np.hstack([each.sources for each in self.excerpts])
+
+    def shows_seat(self) -> np.ndarray:
+        """Shaped like `sources`: true in each one's own reminders, but not in their repeats.
+
+        Elsewhere it may be at a former seat, and a repeat would pass for further evidence.
+        """
+        starts = [
+            {new.start for k, new in enumerate(own) if not any(new.repeats(e, n) for e in own[:k])}
+            for n, own in enumerate(self._of_source)
+        ]
+        shown = [[each.start in own for each in self.excerpts] for own in starts]
+        return np.repeat(shown, self.length, axis=1)
 
     def forget(self, movers: list[int]) -> None:
         """Drop what holds these sources at their old seats, but leave each other one an excerpt."""
