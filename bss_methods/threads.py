@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     import numpy as np
 
 BYTES_PER_THREAD = 6_000_000  # below this, waking a thread costs more than it saves
-SLICE_BYTES = 500_000
+CACHED_BYTES = 500_000  # half of the second-level cache, or all of an older one
 _this_thread = threading.local()
 
 
@@ -58,15 +58,28 @@ def split(loop: Callable[..., None], count: int, n_bytes: int, *arguments: Any) 
         part.result()
 
 
+def cached_length(values: "np.ndarray") -> int:
+    """How much of the first axis fits the cache."""
+    return min(len(values), -(-CACHED_BYTES * len(values) // max(1, values.nbytes))) or 1
+
+
+def in_chunks(work: Callable[[int, int], None], count: int, length: int, n_bytes: int) -> None:
+    """As `split`, but calls `work(start, stop)` for each `length` of range(count)."""
+
+    def chunks(first: int, last: int) -> None:
+        for start in range(first * length, last * length, length):
+            work(start, min(start + length, count))
+
+    split(chunks, -(-count // length), n_bytes)
+
+
 def by_slices(
     function: Callable[["np.ndarray"], "np.ndarray"], values: "np.ndarray", out: "np.ndarray"
 ) -> "np.ndarray":
     """out[s] = function(values[s]) for slices of the first axis that fit the cache."""
-    step = -(-SLICE_BYTES * len(values) // max(1, values.nbytes))
 
-    def apply(first: int, last: int) -> None:
-        for start in range(first * step, last * step, step):
-            out[start : start + step] = function(values[start : start + step])
+    def apply(start: int, stop: int) -> None:
+        out[start:stop] = function(values[start:stop])
 
-    split(apply, -(-len(values) // step), 4 * values.nbytes)
+    in_chunks(apply, len(values), cached_length(values), 4 * values.nbytes)
     return out

@@ -194,6 +194,6 @@ def test_threads_do_not_change_a_bit(name, monkeypatch):
     x = random_spectrogram(2, 300, 150)
     alone = final_images(name, x, 4)
     monkeypatch.setenv("OMP_NUM_THREADS", "3")
-    monkeypatch.setattr("bss_methods.steps.demixer.CACHED_BYTES", 100_000)
+    monkeypatch.setattr(threads, "CACHED_BYTES", 100_000)
     monkeypatch.setattr(threads, "BYTES_PER_THREAD", 100)
     np.testing.assert_array_equal(final_images(name, x, 4), alone)

@@ -144,6 +144,8 @@ def test_consistency_is_an_inverse_and_a_forward_transform(size, n_fft, share, n
         lambda s: s.model.normalise_bins(s.power[:, :, :1].copy()),
         lambda s: s.model.set_factors(*(2 * each for each in s.model.factors())),
         lambda s: setattr(s.model, "basis", 2 * s.model.basis),
+        lambda s: s.model.basis.fill(2),
+        lambda s: s.model.activation.fill(2),
     ],
 )
 def test_sums_that_were_made_ahead_serve_only_while_they_are_right(s, change):

@@ -130,7 +130,7 @@ def replay_run(
     )
     sound_files.write(folder / f"{stem}_mixture.wav", scene.mixed.mixture, rate)
     sound_files.write(folder / f"{stem}_references.wav", scene.references, rate)
-    watched = run.model_copy(update={"curve_points": run.n_iter, "wants_costs": True})
+    watched = run.model_copy(update={"dense_until": run.n_iter, "wants_costs": True})
     try:
         record, sources = measure(watched, scene)
     except Exception as error:

@@ -3,12 +3,18 @@
 import numpy as np
 
 from bss_methods.kernels.blocks import Blocks
-from bss_methods.kernels.jit import Loop, kernel
+from bss_methods.kernels.jit import Loop, inline, kernel
 from bss_methods.kernels.lanes import inverse_sqrt, lane_sum
 from bss_methods.kernels.linalg import dot, solve
 from bss_methods.kernels.views import complex_matrix, complex_vector, complexes, real_vector, reals
 
 SUM_TILE = 256  # frames
+
+
+@inline
+def part_of(block: int, n_blocks: int, n_parts: int) -> int:
+    """Part p begins at block ⌊p `n_blocks`/`n_parts`⌋."""
+    return ((block + 1) * n_parts - 1) // n_blocks
 
 
 @kernel

@@ -9,6 +9,7 @@ y' = (1 - α) y + α (1 - M) z. So the two things that y is needed for follow fr
 import numpy as np
 
 from bss_methods.kernels.blocks import Blocks
+from bss_methods.kernels.filtering import part_of
 from bss_methods.kernels.jit import Loop, inline_with_constants, kernel
 from bss_methods.kernels.lanes import (
     abs2,
@@ -79,7 +80,7 @@ def iteration(size: int, by_frame: bool) -> Loop:
     """Lines 6 to 8 of one iteration, then lines 4 and 5 of the next, and |z|² for its mask.
 
     The mask M is `masks` times each frame's gain, and `power` may be `masks`. With `by_frame`, M is
-    the gains alone, and |z|² is added to the single block of `power`.
+    the gains alone, and |z|² is added to the parts of `power`.
     """
 
     def loop(
@@ -115,7 +116,7 @@ def iteration(size: int, by_frame: bool) -> Loop:
                     w[n, m] += alpha * (w_tilde[n, m] - w[n, m])  # line 8
                     w_tilde[n, m] = w[n, m] - mu1 * mu2 * correlation[n, m]
             log_det_prox(w_tilde, mu1, size)  # line 4
-            peak, out = real(0.0), reals(power)[0 if by_frame else b]
+            peak, out = real(0.0), reals(power)[part_of(b, len(signals), len(power))]
             for n in range(size):
                 row = complex_vector(size)
                 for m in range(size):

@@ -1,6 +1,7 @@
 """The spatial update: weighted covariances U, new demixing matrices W, and the powers |W x|²."""
 
 from bss_methods.kernels.blocks import Blocks
+from bss_methods.kernels.filtering import part_of
 from bss_methods.kernels.jit import Loop, inline_with_constants, kernel
 from bss_methods.kernels.lanes import Lanes, abs2, conj, if_less, plus_product, real, sqrt
 from bss_methods.kernels.linalg import TINY, dot_conj
@@ -154,7 +155,7 @@ def spatial_update(size: int, rule: str, summed: bool) -> Loop:
     """Updates W, and then writes the new powers, while the block's signals are still in cache.
 
     Block b's weights are at b % len(weights). If `summed`, the occupied bins' powers are added to
-    the single block of `power`. If `power` is empty, none are computed.
+    the parts of `power`. If `power` is empty, none are computed.
     """
     group = group_size(size, registers_each=2)
 
@@ -176,7 +177,7 @@ def spatial_update(size: int, rule: str, summed: bool) -> Loop:
             apply_rule(rule, w, u, size)
             if len(power):
                 gain = reals(occupied)[b] if summed else real(1.0)
-                out = reals(power)[0 if summed else b]
+                out = reals(power)[part_of(b, len(signals), len(power)) if summed else b]
                 next_x = complexes(signals)[min(b + 1, len(signals) - 1)]
                 powers(w, x, next_x, noise, n_frames, gain, out, size, summed)
 

@@ -1,6 +1,7 @@
 """The poster's firm threshold on each bin."""
 
 from bss_methods.kernels.blocks import Blocks
+from bss_methods.kernels.filtering import part_of
 from bss_methods.kernels.jit import Loop, kernel
 from bss_methods.kernels.lanes import at_least, at_most, inverse_sqrt
 from bss_methods.kernels.linalg import TINY
@@ -9,7 +10,7 @@ from bss_methods.kernels.views import reals
 
 @kernel
 def binwise_masks() -> Loop:
-    """In place, |z|² becomes ζ = min(1, slope (1 - λ/|z|)_+). Adds θ |ζ z|² to `sums`."""
+    """In place, |z|² becomes ζ = min(1, slope (1 - λ/|z|)_+). Adds θ |ζ z|² to `sums`' parts."""
 
     def loop(
         first: int,
@@ -21,9 +22,9 @@ def binwise_masks() -> Loop:
         sums: Blocks,
     ) -> None:
         for b in range(first, last):
-            theta = reals(weights)[b]
+            theta, part = reals(weights)[b], part_of(b, len(powers), len(sums))
             for n in range(powers.shape[1]):
-                values, total = reals(powers)[b, n], reals(sums)[0, n]
+                values, total = reals(powers)[b, n], reals(sums)[part, n]
                 for j in range(powers.shape[2]):
                     zeta = slope - slope * threshold * inverse_sqrt(values[j] + TINY)
                     zeta = at_most(at_least(zeta, 0.0), 1.0)

@@ -102,9 +102,10 @@ def _steps(run: RunSpec, scene: PreparedScene) -> Iterator[Step]:
 
 def checkpoints(n_iter: int, n_points: int) -> set[int]:
     """The iterations that every run of an experiment is scored at."""
-    early = {1, 2, 5} if n_points >= 10 else set()
-    evenly_spaced = {round(n_iter * point / n_points) for point in range(1, n_points)}
-    return early | evenly_spaced
+    points = {round(n_iter * point / n_points) for point in range(1, n_points)}
+    if n_points >= 10:  # a curve is wanted, and most of its rise is early
+        points |= {1, 2, 5} | {early for early in (10, 20, 50) if early < n_iter / n_points}
+    return points
 
 
 def measure(run: RunSpec, scene: PreparedScene) -> tuple[RunRecord, np.ndarray]:
@@ -127,7 +128,6 @@ def measure(run: RunSpec, scene: PreparedScene) -> tuple[RunRecord, np.ndarray]:
         logbook.iteration = n_done
         sources = watch.time(last.sources)
     watch.cpu_seconds += processes.descendants_cpu_seconds() - helpers_before
-    watch.cpu_seconds = max(watch.cpu_seconds, 0)  # Windows forgets a helper that has ended
 
     is_timed = run.origin != "estimates"
     seconds, scores = watch.seconds if is_timed else None, scene.scorer(sources)

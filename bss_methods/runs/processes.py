@@ -10,6 +10,8 @@ import psutil
 
 PR_SET_CHILD_SUBREAPER = 36
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
+TIMES_HAS_CHILDREN = os.name == "posix"
+_seconds_of: dict[psutil.Process, float] = {}  # when each descendant was last seen
 _lasting: set[psutil.Process] = set()
 
 
@@ -36,13 +38,15 @@ def descendants() -> list[psutil.Process]:
 
 
 def descendants_cpu_seconds() -> float:
-    """Of those not yet waited for, which `os.times` leaves out."""
-    seconds = 0.0
+    """Of those that `os.times` leaves out: any not yet waited for, or on Windows all seen."""
+    if TIMES_HAS_CHILDREN:
+        _seconds_of.clear()
     for process in descendants():
         with suppress(psutil.NoSuchProcess):
             times = process.cpu_times()
-            seconds += times.user + times.system + times.children_user + times.children_system
-    return seconds
+            own, waited_for = times.user + times.system, times.children_user + times.children_system
+            _seconds_of[process] = own + waited_for
+    return sum(_seconds_of.values())
 
 
 def let_present_helpers_last() -> None:

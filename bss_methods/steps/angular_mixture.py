@@ -3,7 +3,7 @@
 import numpy as np
 
 from bss_methods.kernels import blocks, full_rank
-from bss_methods.steps.arrays import TINY, Packed, check_float32, powers_of
+from bss_methods.steps.arrays import TINY, Packed, check_float32, mean_over_frames, powers_of
 from bss_methods.steps.lagged import Lagged
 from bss_methods.steps.permutation import aligned_order, reordered
 from bss_methods.steps.whitened import Whitened
@@ -40,7 +40,7 @@ class AngularMixture(Whitened):
 
     def bin_priors(self) -> Packed:
         """The mixture weights of the paper: each bin's own, and the same in all frames."""
-        return self.posteriors.mean(axis=2, keepdims=True) + LEAST_PRIOR
+        return mean_over_frames(self.posteriors) + LEAST_PRIOR
 
     def shared_priors(self, widths: tuple[int, ...]) -> Packed:
         """Each frame's weights, as means of the posteriors over these numbers of bins around."""

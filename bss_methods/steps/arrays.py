@@ -91,10 +91,15 @@ def as_packed(name: str, values: np.ndarray, shape: Shape) -> Packed:
     return block
 
 
+def mean_over_frames(values: Packed) -> Packed:
+    """Of real packed values, as a single frame. `mean` is several times slower on this axis."""
+    return np.einsum("...jl->...l", values)[..., None, :] / values.shape[-2]
+
+
 def relative_to_mean(power: Packed) -> Packed:
     """Packed powers divided by their mean over frames, for each source and bin."""
     check_powers("power", power)
-    return power / (power.mean(axis=2, keepdims=True) + TINY)
+    return power / (mean_over_frames(power) + TINY)
 
 
 def to_inverse_roots(power: Packed) -> Packed:
@@ -113,4 +118,4 @@ def powers_of(signals: Packed) -> Packed:
 
 def unit_power(signals: Packed) -> Packed:
     """Packed signals, scaled to a mean power of 1 for each source and bin."""
-    return signals / np.sqrt(powers_of(signals).mean(axis=2, keepdims=True) + TINY)[:, :, :, None]
+    return signals / np.sqrt(mean_over_frames(powers_of(signals)) + TINY)[:, :, :, None]

@@ -10,7 +10,7 @@ import numpy as np
 from bss_methods.steps.arrays import BAND_UNIT, Packed
 from bss_methods.steps.empty_band import count_occupied_bins
 from bss_methods.steps.whitened import Whitened
-from bss_methods.threads import split
+from bss_methods.threads import in_chunks
 
 BAND_BYTES = 1_500_000
 WORK_FOR_A_BYTE = 8  # compared with one pass over the signals
@@ -21,12 +21,10 @@ def for_each_band(work: Callable[[Whitened, slice], None], spectrogram: np.ndarr
     n_bins = count_occupied_bins(spectrogram)
     width = BAND_UNIT * max(1, BAND_BYTES // (BAND_UNIT * spectrogram[:, 0].nbytes))
 
-    def bands(first: int, last: int) -> None:
-        for start in range(first * width, last * width, width):
-            bins = slice(start, min(start + width, n_bins))
-            work(Whitened(spectrogram[:, bins], is_band=True), bins)
+    def band(start: int, stop: int) -> None:
+        work(Whitened(spectrogram[:, start:stop], is_band=True), slice(start, stop))
 
-    split(bands, -(-n_bins // width), WORK_FOR_A_BYTE * spectrogram.nbytes)
+    in_chunks(band, n_bins, width, WORK_FOR_A_BYTE * spectrogram.nbytes)
     return n_bins
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass
-from threading import get_ident
+from functools import cached_property
 from typing import Literal, Self
 
 import numpy as np
@@ -23,13 +23,12 @@ from bss_methods.steps.arrays import (
 )
 from bss_methods.steps.frame_sums import FrameSums
 from bss_methods.steps.whitened import Whitened
-from bss_methods.threads import split
+from bss_methods.threads import in_chunks, split
 from bss_methods.validation import check_known
 
 # Whitened signals are taken to carry this much white noise, in expectation. That bounds every
 # cost from below and every covariance's condition number, even in digital silence.
 NOISE = 1e-6
-CACHED_BYTES = 500_000  # of signals in one pass of `Demixer.update`
 
 Rule = Literal["ip", "ip2", "iss"]
 
@@ -39,8 +38,9 @@ class LazyWeights:
     """Weights that `Demixer.update` computes as it needs them, so that they stay in cache."""
 
     shape: Shape  # of the packed array that they stand for
-    fill: Callable[[int, int, Packed], None]  # (first, last, out): block b to out[b % len(out)]
-    reuse: Callable[[int, int, Packed, Packed], None]  # (first, last, that `out`, the new powers)
+    n_blocks: int  # at a time
+    compute: Callable[[int, int], Packed]  # for (start, stop), with block b at b % its length
+    reuse: Callable[[int, int, Packed, Packed], None]  # (start, stop, those, the new powers)
 
 
 Weights = np.ndarray | LazyWeights
@@ -80,8 +80,11 @@ class Demixer(Whitened):
         self.power_shape = n_blocks, size, self.n_frames, blocks.WIDTH
         self._matrix_shape = n_blocks, size, size, 2, blocks.WIDTH
         self.set_matrices(whitening.starting_matrices(start, self.dewhitener, rng))
-        self._power, self._scratches = self.real_zeros(), dict[int, Packed]()
-        self.frame_sums = FrameSums(self.x)
+        self._power = self.real_zeros()
+
+    @cached_property
+    def frame_sums(self) -> FrameSums:
+        return FrameSums(self.x)
 
     @property
     def w(self) -> Packed:
@@ -120,7 +123,7 @@ class Demixer(Whitened):
         band = copy(self)
         for name in "_x", "_w", "_power", "occupied":
             setattr(band, name, getattr(self, name)[blocks_of(units)])
-        band.power_shape, band._scratches = band._power.shape, {}
+        band.power_shape = band._power.shape
         return band
 
     def real_zeros(self) -> Packed:
@@ -179,18 +182,15 @@ class Demixer(Whitened):
             return self._power
         if weights.shape != self.power_shape:
             raise BSSError(f"weights should have shape {self.power_shape}, got {weights.shape}")
-        step = min(-(-CACHED_BYTES // self.x[0].nbytes), len(self.x))
+        x = self.x
 
-        def update_blocks(first: int, last: int) -> None:
-            phi = self._scratch(step)
-            for start in range(first, last, step):
-                span = start, min(start + step, last)
-                weights.fill(*span, phi)
-                loop(*span, self.x, phi, *others)
-                if and_power:
-                    weights.reuse(*span, phi, self._power)
+        def update_blocks(start: int, stop: int) -> None:
+            phi = weights.compute(start, stop)
+            loop(start, stop, x, phi, *others)
+            if and_power:
+                weights.reuse(start, stop, phi, self._power)
 
-        split(update_blocks, len(self.x), self.x.nbytes)
+        in_chunks(update_blocks, len(x), weights.n_blocks, x.nbytes)
         return self._power
 
     def update_and_sum(self, weights: np.ndarray) -> np.ndarray:
@@ -198,12 +198,6 @@ class Demixer(Whitened):
         phi = as_packed("weights", weights, self.power_shape)
         loop = spatial.spatial_update(self.n_sources, self.rule, True)
         return self.frame_sums.gather(loop, self.x, phi, NOISE, self.occupied, self.w)
-
-    def _scratch(self, n_blocks: int) -> Packed:
-        """An array of weights that belongs to the calling thread."""
-        if (thread := get_ident()) not in self._scratches:
-            self._scratches[thread] = blocks.zeros(n_blocks, self.n_sources, self.n_frames)
-        return self._scratches[thread]
 
     def normalise(self) -> np.ndarray:
         """Scale each source to unit mean power, and return the (sources,) powers that they had."""

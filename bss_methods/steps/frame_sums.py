@@ -20,13 +20,15 @@ class FrameSums:
         self._ones = blocks.zeros(N_PARTS) + 1
 
     def gather(self, loop: Callable[..., None], *arguments: object) -> np.ndarray:
-        """The (sources, frames) sums of what `loop(first, last, *arguments, block)` adds."""
+        """The (sources, frames) sums of what `loop(first, last, *arguments, parts)` adds.
+
+        It adds each block to the part that `part_of` names.
+        """
 
         def add_parts(first: int, last: int) -> None:
             self._parts[first:last] = 0
-            for part in range(first, last):
-                start, stop = (self._n_blocks * edge // N_PARTS for edge in (part, part + 1))
-                loop(start, stop, *arguments, self._parts[part : part + 1])
+            start, stop = self._n_blocks * first // N_PARTS, self._n_blocks * last // N_PARTS
+            loop(start, stop, *arguments, self._parts)
 
         split(add_parts, N_PARTS, self._n_bytes)
         sums = np.empty(self._parts.shape[1:3], np.float32)

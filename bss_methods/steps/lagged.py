@@ -6,7 +6,7 @@ import numpy as np
 
 from bss_methods.errors import BSSError
 from bss_methods.kernels import blocks, lagged
-from bss_methods.steps.arrays import Packed, check_float32, check_signals
+from bss_methods.steps.arrays import Packed, check_float32, check_signals, mean_over_frames
 from bss_methods.threads import split
 
 LOADING = 1e-5  # added to a covariance's diagonal, as a share of its mean
@@ -61,7 +61,7 @@ class Lagged:
         covariance = self._products(self, weights)
         if noise:
             diagonal = np.einsum("bkkl->bkl", covariance[..., 0, :])
-            diagonal += noise * weights.mean(axis=1, keepdims=True)
+            diagonal += noise * mean_over_frames(weights)
         return covariance
 
     def times_precision(self, rows: Packed, weights: Packed | None = None) -> Packed:

@@ -4,6 +4,7 @@ Equation numbers are those of Mitsui et al.
 """
 
 from copy import copy
+from threading import get_ident
 from typing import Self
 
 import numpy as np
@@ -14,9 +15,9 @@ from bss_methods.kernels import nmf as loops
 from bss_methods.kernels.nmf import FLOOR
 from bss_methods.limits import MAX_BASES
 from bss_methods.steps.arrays import Packed, Shape, blocks_of, check_float32, check_plain
-from bss_methods.steps.demixer import CACHED_BYTES, LazyWeights
+from bss_methods.steps.demixer import LazyWeights
 from bss_methods.steps.whitened import Whitened
-from bss_methods.threads import split
+from bss_methods.threads import cached_length, in_chunks, split
 
 
 def scale_by_root(
@@ -68,10 +69,14 @@ class LowRankModel:
         np.maximum(self.basis, FLOOR, out=self.basis)
         self._values = blocks.zeros(n_blocks, size, n_frames)
         self._basis_sums = blocks.zeros_like(self.basis), blocks.zeros_like(self.basis)
-        self._summed: Packed | None = None  # the power whose `_basis_sums` are already there
+        self._chunk = -(-cached_length(self._values) // 2)  # blocks; signals take twice as much
+        self._scratches: dict[int, Packed] = {}  # a chunk of weights for each thread
+        # The power whose `_basis_sums` are already there. Handing out T or V forgets it.
+        self._summed: Packed | None = None
 
     @property
     def basis(self) -> Packed:
+        self._summed = None
         return self._basis
 
     @basis.setter
@@ -81,6 +86,7 @@ class LowRankModel:
 
     @property
     def activation(self) -> np.ndarray:
+        self._summed = None
         return self._activation
 
     @activation.setter
@@ -99,7 +105,6 @@ class LowRankModel:
         check_plain("V", v, "fiu", sources=size, bases=n_bases, frames=n_frames)
         np.maximum(blocks.pack(t.swapaxes(0, 1)), FLOOR, out=self.basis)
         np.maximum(v.mT, FLOOR, out=self.activation)
-        self._summed = None
 
     def band(self, units: slice) -> Self:
         """A view for `Demixer.band`, for the updates and weights. It shares this one's T and V."""
@@ -124,25 +129,27 @@ class LowRankModel:
         """1/R, in the same array as `variance`."""
         return self._evaluate(True)
 
-    def _fill(self, first: int, last: int, weights: Packed) -> None:
-        loops.evaluated(self.n_bases, True)(first, last, self.basis, self.activation, weights)
-
-    def _sum_for_basis(self, first: int, last: int, weights: Packed, power: Packed) -> None:
-        loop = loops.basis_sums(self.n_bases, True)
-        loop(first, last, power, weights, self.activation, *self._basis_sums)
-
     def lazy_weights(self) -> LazyWeights:
         """1/R for `Demixer.update`, a few blocks at a time.
 
         The next update of T has the same 1/R. So an update `and_power` also does that one's sums,
         which serve if `update_basis` gets those powers before T or V changes.
         """
+        evaluate = loops.evaluated(self.n_bases, True)
+        sum_for_basis = loops.basis_sums(self.n_bases, True)
+        t, v, scratches = self._basis, self._activation, self._scratches
 
-        def reuse(first: int, last: int, weights: Packed, power: Packed) -> None:
-            self._sum_for_basis(first, last, weights, power)
+        def compute(start: int, stop: int) -> Packed:
+            if (thread := get_ident()) not in scratches:
+                scratches[thread] = blocks.zeros(self._chunk, *self.power_shape[1:3])
+            evaluate(start, stop, t, v, scratches[thread])
+            return scratches[thread]
+
+        def reuse(start: int, stop: int, weights: Packed, power: Packed) -> None:
+            sum_for_basis(start, stop, power, weights, v, *self._basis_sums)
             self._summed = power
 
-        return LazyWeights(self.power_shape, self._fill, reuse)
+        return LazyWeights(self.power_shape, self._chunk, compute, reuse)
 
     def _terms(self, numerator_term: Packed, denominator_term: Packed | None) -> list[Packed]:
         """The two arrays that the kernels take, once they are checked."""
@@ -158,20 +165,17 @@ class LowRankModel:
     ) -> tuple[Packed, Packed]:
         """Each term times Vᵀ, shaped like `basis`, in arrays that the next call overwrites."""
         terms, sums = self._terms(numerator_term, denominator_term), self._basis_sums
-        n_blocks, n_bytes = len(self.basis), 2 * numerator_term.nbytes
-        step = -(-CACHED_BYTES * n_blocks // n_bytes)
-
-        def from_power(first: int, last: int) -> None:
-            weights = self._values[first:last][:step]  # a buffer that no other thread touches
-            for start in range(first, last, step):
-                self._fill(start, min(start + step, last), weights)
-                self._sum_for_basis(start, min(start + step, last), weights, numerator_term)
-
+        n_blocks, n_bytes = len(self.occupied), 2 * numerator_term.nbytes
         if denominator_term is not None:
             loop = loops.basis_sums(self.n_bases, False)
             split(loop, n_blocks, n_bytes, *terms, self.activation, *sums)
         elif self._summed is not numerator_term:
-            split(from_power, n_blocks, n_bytes)
+            weights = self.lazy_weights()
+
+            def from_power(start: int, stop: int) -> None:
+                weights.reuse(start, stop, weights.compute(start, stop), numerator_term)
+
+            in_chunks(from_power, n_blocks, weights.n_blocks, n_bytes)
         self._summed = None
         return sums
 
@@ -183,7 +187,7 @@ class LowRankModel:
     ) -> tuple[np.ndarray, np.ndarray]:
         """Tᵀ times each term, shaped like `activation`. `basis` may stand in for T."""
         terms = self._terms(numerator_term, denominator_term)
-        basis, self._summed = self.basis if basis is None else basis, None
+        basis = self.basis if basis is None else basis
         check_float32("basis", basis, self._basis_shape)
         loop = loops.activation_sums(self.n_bases, denominator_term is None)
         sums = np.empty_like(self.activation), np.empty_like(self.activation)
@@ -212,7 +216,7 @@ class LowRankModel:
     def normalise(self, source_power: np.ndarray) -> None:
         """Follow `Demixer.normalise`, given its (sources,) powers. Each basis gets a mean of 1."""
         check_plain("source_power", source_power, "fiu", sources=len(self.activation))
-        means, self._summed = self.mean_over_bins(self.basis), None
+        means = self.mean_over_bins(self.basis)
         self.basis *= np.repeat(1 / means.swapaxes(1, 2), self.basis.shape[-1], axis=-1)
         self.activation *= means / source_power[:, None, None] ** (self._domain / 2)
 
@@ -220,4 +224,3 @@ class LowRankModel:
         """Follow `Demixer.normalise_bins`, given the powers that it returned."""
         check_float32("bin_power", bin_power, (*self._basis_shape[:2], 1, blocks.WIDTH))
         self.basis /= bin_power ** (self._domain / 2)
-        self._summed = None

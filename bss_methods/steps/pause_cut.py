@@ -9,6 +9,7 @@ from bss_methods.audio.stft import Stft
 from bss_methods.steps.whitening import filtered, least_squares_filter
 
 FADE_SECONDS = 0.005
+CHECKED_FRAMES = 256  # at least
 
 
 def is_too_short(stft: Stft, n_channels: int) -> bool:
@@ -18,6 +19,8 @@ def is_too_short(stft: Stft, n_channels: int) -> bool:
 
 def explains(matrices: np.ndarray, spectrogram: np.ndarray, images: np.ndarray) -> bool:
     """Whether (bins, sources, channels) matrices give `images`, but for rounding."""
+    step = max(1, images.shape[2] // CHECKED_FRAMES)
+    spectrogram, images = spectrogram[:, :, ::step], images[:, :, ::step]
     error = np.linalg.norm(filtered(matrices, spectrogram) - images)
     return bool(error <= 1e-3 * np.linalg.norm(images))
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from bss_methods.errors import BSSError
 from bss_methods.steps.arrays import check_plain
-from bss_methods.threads import split
+from bss_methods.threads import in_chunks
 from bss_methods.validation import check_known
 
 Start = Literal["symmetric", "pca", "identity", "random", "random_whitened"]
@@ -23,15 +23,13 @@ def covariances(spectrogram: np.ndarray) -> np.ndarray:
     result = np.zeros((n_bins, n_channels, n_channels), np.complex128)
     bin_step, frame_step = CHUNK_CELLS // (256 * n_channels), 256
 
-    def accumulate(first: int, last: int) -> None:
-        for start in range(first * bin_step, last * bin_step, bin_step):
-            bins = slice(start, start + bin_step)
-            for frame in range(0, n_frames, frame_step):
-                chunk = spectrogram[:, bins, frame : frame + frame_step].swapaxes(0, 1)
-                chunk = chunk.astype(np.complex128, order="C")
-                result[bins] += np.vecdot(chunk[:, None], chunk[:, :, None])
+    def accumulate(start: int, stop: int) -> None:
+        for frame in range(0, n_frames, frame_step):
+            chunk = spectrogram[:, start:stop, frame : frame + frame_step].swapaxes(0, 1)
+            chunk = chunk.astype(np.complex128, order="C")
+            result[start:stop] += np.vecdot(chunk[:, None], chunk[:, :, None])
 
-    split(accumulate, -(-n_bins // bin_step), spectrogram.nbytes)
+    in_chunks(accumulate, n_bins, bin_step, spectrogram.nbytes)
     return result / n_frames
 
 
@@ -103,12 +101,10 @@ def filtered(matrices: np.ndarray, spectrogram: np.ndarray) -> np.ndarray:
     outputs = np.empty((n_outputs, frames.shape[1], n_bins), spectrogram.dtype)
     step = -(-CHUNK_CELLS // (n_outputs * n_bins))
 
-    def filter_frames(first: int, last: int) -> None:
-        for start in range(first, last, step):
-            chunk = slice(start, min(start + step, last))
-            total = np.multiply(columns[0], frames[0, chunk], out=outputs[:, chunk])
-            for column, channel in zip(columns[1:], frames[1:, chunk], strict=True):
-                total += column * channel
+    def filter_frames(start: int, stop: int) -> None:
+        total = np.multiply(columns[0], frames[0, start:stop], out=outputs[:, start:stop])
+        for column, channel in zip(columns[1:], frames[1:, start:stop], strict=True):
+            total += column * channel
 
-    split(filter_frames, frames.shape[1], n_outputs * spectrogram.nbytes)
+    in_chunks(filter_frames, frames.shape[1], step, n_outputs * spectrogram.nbytes)
     return outputs.swapaxes(1, 2)

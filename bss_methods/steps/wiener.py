@@ -14,6 +14,7 @@ from bss_methods.steps.arrays import (
     check_float32,
     check_powers,
     check_signals,
+    mean_over_frames,
     powers_of,
     relative_to_mean,
 )
@@ -42,7 +43,7 @@ def component_variances(
     """At microphone 1: the sources, then their echoes, and then a steady noise if there is one."""
     check_signals("guide", guide, mixture.n_frames)
     power = powers_of(guide)
-    level = power.mean(axis=2, keepdims=True) + TINY
+    level = mean_over_frames(power) + TINY
     own = relative_to_mean((power / level) ** np.float32(contrast))
     components = [level * (own + QUIETEST), leakage * level * (_echo(own) + QUIETEST)]
     if has_noise:
