@@ -173,11 +173,20 @@ def looks_in(figure):
 def test_a_method_keeps_its_colour_and_lines_differ_in_greyscale(folder):
     with styled([]):
         small = looks_in(DRAWERS["conditions"](results_of(folder)))
-        wide = looks_in(DRAWERS["quality_time"](results_of(folder, "many")))
+        wide = looks_in(DRAWERS["spread"](results_of(folder, "many")))
     assert small.items() <= wide.items()
     assert len({marker for _, marker in small.values()}) == len(small) == 4
     hers = small[r"Mine, $\gamma={1.0}$"][0]
     assert [colour for colour, _ in wide.values()].count(hers) == 2
+
+
+def test_many_methods_get_a_named_row_each_with_the_best_first(folder):
+    results = results_of(folder, "many")
+    with styled([]):
+        quality, seconds = DRAWERS["quality_time"](results).axes
+    means = [line.get_xdata()[0] for line in quality.lines]
+    assert means == sorted(results.by_scene().mean(), reverse=True)
+    assert [line.get_ydata()[0] for line in seconds.lines] == list(quality.get_yticks())
 
 
 def test_half_a_decibel_shows_beside_a_far_method(folder):

@@ -3,9 +3,15 @@
 The methods here wait or spin for a known time, so each test has a lower bound and no upper one.
 """
 
+import subprocess
+import sys
+from subprocess import PIPE
+
 import psutil
 import pytest
 
+from bss_methods.runs import processes
+from bss_methods.runs.perform import checkpoints
 from bss_methods.runs.specs import RunSpec
 from bss_methods.study import costs
 from tests.workflows import bss_run, study, timed_scores
@@ -87,3 +93,20 @@ def test_a_job_asks_for_the_time_that_its_timeouts_need(origin):
     runs = [RunSpec.model_construct(origin=origin)] * 5
     assert costs.minutes(costs.longest_seconds(runs, 1, timeout=3600)) > 3 * 60
     assert costs.minutes(costs.longest_seconds(runs, 1, timeout=10)) < 15
+
+
+def test_a_long_run_is_also_scored_early():
+    assert sorted(checkpoints(1000, 10))[:8] == [1, 2, 5, 10, 20, 50, 100, 200]
+    assert sorted(checkpoints(200, 20))[:6] == [1, 2, 5, 10, 20, 30]
+    assert checkpoints(200, 2) == {100}
+
+
+def test_an_ended_helper_is_remembered_where_the_system_forgets_it(monkeypatch):
+    monkeypatch.setattr(processes, "TIMES_HAS_CHILDREN", False)
+    monkeypatch.setattr(processes, "_seconds_of", {})
+    code = "import time\nwhile time.process_time() < 0.1: pass\nprint(flush=True); input()"
+    with subprocess.Popen([sys.executable, "-c", code], stdin=PIPE, stdout=PIPE) as helper:
+        helper.stdout.readline()
+        while_alive = processes.descendants_cpu_seconds()
+        helper.communicate(b"\n")
+    assert processes.descendants_cpu_seconds() >= while_alive > 0.05

@@ -67,8 +67,7 @@ class Scorer:
         self._delayed = delayed = DelayedReferences(self._references)
         signals.check_distinct(delayed.moments, "reference")
         self._joint = delayed.factor(0, len(tracks))
-        self._own = [np.asfortranarray(self._joint[:TAPS, :TAPS])]
-        self._own += [delayed.factor(k, k + 1) for k in range(1, len(tracks))]
+        self._own = {k: delayed.factor(k, k + 1) for k in range(1, len(tracks))}
 
     def _scaled(self, estimates: ArrayLike | Tracks) -> UnitEnergy:
         values = _as_tracks(estimates, "estimates")
@@ -78,8 +77,9 @@ class Scorer:
 
     def _ratios(self, correlations: np.ndarray) -> Ratios:
         products = correlations[:, :, :TAPS]
-        in_all = explained(self._joint, products.reshape(len(products), -1))
-        in_own = np.array([explained(own, products[:, k]) for k, own in enumerate(self._own)])
+        jointly = explained(self._joint, products.reshape(len(products), -1))
+        alone = [explained(own, products[:, k]) for k, own in self._own.items()]
+        in_all, in_own = jointly.sum(axis=1), np.sum([jointly[:, :TAPS], *alone], axis=2)
         sir = decibels(in_own, in_all - in_own)
         rows, order = linear_sum_assignment(sir, maximize=True)
         target, undelayed = in_own[rows, order], products[order, rows, 0] ** 2

@@ -69,7 +69,7 @@ def score_images(references: Sequence[Tracks], estimates: Sequence[Tracks]) -> I
 
     def energies_within(first: int, last: int) -> np.ndarray:
         of_references = products[:, first:last].reshape(len(products), -1)
-        return guessed_sums**2 @ explained(delayed.factor(first, last), of_references)
+        return guessed_sums**2 @ explained(delayed.factor(first, last), of_references).sum(axis=1)
 
     in_all = energies_within(0, len(true))
     spans = pairwise(np.searchsorted(true_source, range(count + 1)))

@@ -74,9 +74,11 @@ def _cholesky(gram: np.ndarray) -> np.ndarray:
 
 
 def explained(factor: np.ndarray, products: np.ndarray) -> np.ndarray:
-    """|L⁻¹c|² for each row c. One solve at a time is faster here than a blocked one."""
-    solved = [scipy.linalg.blas.dtrsv(factor, row, lower=True) for row in products]
-    return np.square(solved).sum(axis=1)
+    """(L⁻¹c)² for each row c: what each delay explains beyond those before it.
+
+    One solve at a time is faster here than a blocked one.
+    """
+    return np.square([scipy.linalg.blas.dtrsv(factor, row, lower=True) for row in products])
 
 
 class DelayedReferences:

@@ -37,7 +37,7 @@ CAPTIONS = {
     "that are more than 2 dB from the baseline.",
     "sensitivity": "Sensitivity to each setting, with the others at their best.",
     "spread": "Each run, scene by scene. With more than 40 scenes, the hardest.",
-    "quality_time": "Quality against the median time of a run.",
+    "quality_time": "Quality, and the median time of a run.",
 }
 
 

@@ -20,6 +20,7 @@ from bss_methods.steps.arrays import (
     blocks_of,
     check_float32,
     check_plain,
+    powers_of,
 )
 from bss_methods.steps.frame_sums import FrameSums
 from bss_methods.steps.whitened import Whitened
@@ -231,9 +232,12 @@ class Demixer(Whitened):
         """
         one_per_bin = len(self.x), 1, 1, blocks.WIDTH
         check_float32("image_power", image_power, self.power_shape, one_per_bin)
-        path_power = (self.steering() ** 2).sum(axis=2, keepdims=True)
-        bin_power = (self.first_microphone**2).sum(axis=(1, 2), keepdims=True)
-        return image_power / np.maximum(path_power, NOISE**2 * bin_power + TINY)
+        path_power = powers_of(self.steering()[:, :, None])
+        return image_power / np.maximum(path_power, self._least_path_power)
+
+    @cached_property
+    def _least_path_power(self) -> Packed:
+        return NOISE**2 * (self.first_microphone**2).sum(axis=(1, 2), keepdims=True) + TINY
 
     def projected_back(self) -> Packed:
         """diag(a) W, which gives each source as the first microphone hears it."""

@@ -29,6 +29,7 @@ from bss_methods.study.specs import Entry
 
 NEAR_DB, LEAST_REACH_DB = 1.5, 0.6
 MOST_ROWS, MOST_TICKS, TALLEST_ROWS = 40, 8, 6.0
+MOST_IN_LEGEND = 10
 
 
 class Rows:
@@ -144,18 +145,31 @@ def conditions(results: Results) -> Figure:
 
 
 def quality_time(results: Results) -> Figure:
-    canvas = Canvas(results, "quality_time", is_wide=len(results.entries) > 10)
-    (axis,), metric = (
-        canvas.panels(1, 1, 3.2 if canvas.is_wide else 2.3),
-        plotted_metrics(results)[0],
-    )
+    """One against the other. Across a page, many methods get a row each, with the best first."""
+    are_many, metric = len(results.entries) > MOST_IN_LEGEND, plotted_metrics(results)[0]
+    canvas = Canvas(results, "quality_time", is_wide=are_many)
     seconds = results.runs.groupby("method")["seconds"].median()
     quality = results.by_scene(metric=metric.name).mean()
-    for entry in canvas.entries:
-        canvas.draw(axis, entry, [seconds[entry.name]], [quality[entry.name]], ls="", ms=5)
-    axis.set_ylabel(axis_label(metric))
-    log_seconds(axis)
-    canvas.legend()
+    if not (are_many and canvas.is_wide):
+        (axis,) = canvas.panels(1, 1, 3.2 if canvas.is_wide else 2.3)
+        for entry in canvas.entries:
+            canvas.draw(axis, entry, [seconds[entry.name]], [quality[entry.name]], ls="", ms=5)
+        axis.set_ylabel(axis_label(metric))
+        log_seconds(axis)
+        canvas.legend()
+        return canvas.figure
+
+    ranks = quality.rank(ascending=not metric.higher_is_better, na_option="bottom")
+    entries = sorted(canvas.entries, key=lambda entry: ranks[entry.name])
+    rows = Rows([shown(entry.title, 0.48 * canvas.inches, entry.math) for entry in entries])
+    axes = canvas.panels(2, 2, 4.5 * line_inches() + rows.inches, sharey=True)
+    for axis, values in zip(axes, (quality, seconds), strict=True):
+        for row, entry in zip(rows.places, entries, strict=True):
+            canvas.draw(axis, entry, [values[entry.name]], [row], ls="", ms=5)
+        rows.name(axis)
+        axis.grid(True, axis="y")
+    axes[0].set_xlabel(axis_label(metric))
+    log_seconds(axes[1])
     return canvas.figure
 
 
