@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from bss_methods import BSSError
@@ -126,6 +126,7 @@ def test_normalising_bins_keeps_the_fit(s):
 
 
 @given(st.integers(2, 3), st.integers(16, 90), st.floats(0.1, 1), st.integers(200, 3000))
+@example(2, 59, 0.25, 500)  # a prime that the kernels leave to the library
 def test_consistency_is_an_inverse_and_a_forward_transform(size, n_fft, share, n_samples):
     stft = Stft(n_fft, int(share * n_fft), "hamming", 8000, n_samples + 9 * n_fft)
     demixer = Demixer(random_spectrogram(size, stft.n_bins, stft.n_frames))

@@ -9,6 +9,8 @@ from bss_methods.kernels.processor import WIDTH
 from bss_methods.steps.arrays import Packed
 from bss_methods.steps.demixer import NOISE, Demixer
 
+LARGEST_RADIX = 50  # the kernels' time grows with a prime factor of `n_fft`, and the library's not
+
 
 class Consistency:
     """For a demixer, and the transform that gave its spectrogram."""
@@ -40,6 +42,9 @@ class Consistency:
         demixer, stft, size = self._demixer, self._stft, self._demixer.n_sources
         images = demixer.filter(demixer.projected_back(), demixer.x, self._images)
         gains = demixer.demixed_scale(self._quarters)[:, :, 0]
+        if self._plan.passes[:, 3].max() > LARGEST_RADIX:
+            consistent = stft.forward(stft.inverse(demixer.unpack(images)))
+            return 4 * gains[:, :, None] * demixer.pack(np.abs(consistent) ** 2) + NOISE
         synthesis = stft.synthesis / np.float32(stft.n_fft)
         for n in range(0, size, 2):
             framing = (n, min(n + 1, size - 1)), self._n_steps, stft.hop, self._plan, self._buffers
