@@ -1,11 +1,9 @@
 """The steps and methods that span frames or spare microphones, against the plain equations."""
 
 import numpy as np
-import pyroomacoustics as pra
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from ssspy.bss.cacgmm import CACGMM
 
 from bss_methods import BSSError
 from bss_methods.kernels import blocks
@@ -83,7 +81,8 @@ def test_cacgmm(size, n_sources):
     z = demixing.whiten(x)
     z = (z / np.linalg.norm(z, axis=0)).swapaxes(0, 1)
     covariance = (z * first[:, :, None]) @ z.conj().mT
-    peer = CACGMM(n_sources, permutation_alignment=False, record_loss=False)
+    ssspy = pytest.importorskip("ssspy.bss.cacgmm")  # scripts/try-aarch64 has no peers
+    peer = ssspy.CACGMM(n_sources, permutation_alignment=False, record_loss=False)
     peer._init_parameters = lambda rng: None  # it would draw a start of its own
     peer(z.swapaxes(0, 1), n_iter=7, mixing=first.mean(axis=2), covariance=covariance)
     assert relative_error(clusters.masks(), peer.posterior) < 2e-2
@@ -106,6 +105,7 @@ def test_overiva(size, n_sources, model, exponent):
 
 
 def test_overiva_against_pyroomacoustics():
+    pra = pytest.importorskip("pyroomacoustics")
     x = random_spectrogram(4, 100)
     x /= np.sqrt(np.mean(abs(x) ** 2, axis=2, keepdims=True))  # so that both start alike
     theirs = pra.bss.auxiva(x.T.astype(complex), n_src=2, n_iter=10, proj_back=False).T
