@@ -73,7 +73,7 @@ def waits(folder):
 
 def cores(folder):
     header("method", "audio, s", "1 thread, wall s", "2 threads, wall s", "speed-up", "same SDR")
-    for method, seconds in ("iva", 600), ("ilrma", 600), ("mira", 80):  # MIRA works in blocks
+    for method, seconds in ("iva", 600), ("ilrma", 600), ("mira", 80), ("mira", 600):
         results = []
         for threads in "21":
             os.environ["OMP_NUM_THREADS"] = threads
