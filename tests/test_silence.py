@@ -18,7 +18,8 @@ from bss_methods.scenes.mixing import mix
 from bss_methods.scenes.recipe import Recipe
 from bss_methods.steps.decay import without_decays
 from bss_methods.steps.empty_band import count_occupied_bins
-from tests.helpers import BLIND, RATE, easy_scene, improvement, relative_error
+from bss_methods.steps.pause_cut import explains
+from tests.helpers import BLIND, RATE, easy_scene, improvement, random_spectrogram, relative_error
 
 HALFWAY = 40_000
 PLACES = np.repeat([0, HALFWAY, 2 * HALFWAY], [2 * RATE, RATE, 3 * RATE])
@@ -247,3 +248,11 @@ def test_the_default_method_does_not_lose_to_a_real_decay(real_data):
         return improvement(scene.images[:, 0], sources, scene.mixture)
 
     assert gain(tail=True) > gain(tail=False) - 1
+
+
+def test_a_filter_explains_images_only_if_it_gives_every_frame():
+    spectrogram, matrices = random_spectrogram(2, 9, 600), np.tile(np.eye(2), (9, 1, 1))
+    images = spectrogram.copy()
+    assert explains(matrices, spectrogram, images)
+    images[:, :, 301] = 0
+    assert not explains(matrices, spectrogram, images)

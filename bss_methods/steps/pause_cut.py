@@ -6,10 +6,11 @@ import numpy as np
 
 from bss_methods.audio.pauses import find_pauses, runs
 from bss_methods.audio.stft import Stft
+from bss_methods.audio.tracks import spans
 from bss_methods.steps.whitening import filtered, least_squares_filter
 
 FADE_SECONDS = 0.005
-CHECKED_FRAMES = 256  # at least
+CHUNK_FRAMES = 32  # compared at a time, so that a long recording is not copied
 
 
 def is_too_short(stft: Stft, n_channels: int) -> bool:
@@ -19,10 +20,11 @@ def is_too_short(stft: Stft, n_channels: int) -> bool:
 
 def explains(matrices: np.ndarray, spectrogram: np.ndarray, images: np.ndarray) -> bool:
     """Whether (bins, sources, channels) matrices give `images`, but for rounding."""
-    step = max(1, images.shape[2] // CHECKED_FRAMES)
-    spectrogram, images = spectrogram[:, :, ::step], images[:, :, ::step]
-    error = np.linalg.norm(filtered(matrices, spectrogram) - images)
-    return bool(error <= 1e-3 * np.linalg.norm(images))
+    errors = [
+        np.linalg.norm(filtered(matrices, spectrogram[:, :, start:stop]) - images[:, :, start:stop])
+        for start, stop in spans(0, images.shape[2], CHUNK_FRAMES)
+    ]
+    return bool(np.linalg.norm(errors) <= 1e-3 * np.linalg.norm(images))
 
 
 def nearest_fixed_filter(spectrogram: np.ndarray, images: np.ndarray) -> np.ndarray:
