@@ -11,7 +11,7 @@ import psutil
 PR_SET_CHILD_SUBREAPER = 36
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 TIMES_HAS_CHILDREN = os.name == "posix"
-_seconds_of: dict[psutil.Process, float] = {}  # when each descendant was last seen
+_seconds_of: dict[psutil.Process, float] = {}  # each descendant's, at the last look
 _lasting: set[psutil.Process] = set()
 
 

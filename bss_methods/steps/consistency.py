@@ -9,7 +9,7 @@ from bss_methods.kernels.processor import WIDTH
 from bss_methods.steps.arrays import Packed
 from bss_methods.steps.demixer import NOISE, Demixer
 
-LARGEST_RADIX = 50  # the kernels' time grows with a prime factor of `n_fft`, and the library's not
+LARGEST_RADIX = 50  # if `n_fft` has a larger prime factor, the library's transform is faster
 
 
 class Consistency:

@@ -47,6 +47,10 @@ class Rows:
         axis.grid(False, axis="y")
 
 
+def _method_rows(canvas: Canvas, entries: list[Entry]) -> Rows:
+    return Rows([shown(entry.title, 0.48 * canvas.inches, entry.math) for entry in entries])
+
+
 def _reach(gains: list[tuple[Entry, Interval]], metric: Column) -> tuple[float, float] | None:
     """In dB, a range for the close rivals and the user's methods, where half a decibel shows."""
     near = [gain for entry, gain in gains if entry.stands_out or abs(gain.mean) <= NEAR_DB]
@@ -84,7 +88,7 @@ def differences(results: Results) -> Figure:
         results, "differences", is_wide=len(panels) > (1 if len(results.entries) > 12 else 2)
     )
     entries = [entry for entry in canvas.entries if entry != baseline]
-    rows = Rows([shown(entry.title, 0.48 * canvas.inches, entry.math) for entry in entries])
+    rows = _method_rows(canvas, entries)
     axes = canvas.panels(len(panels), 2, 4.5 * line_inches() + rows.inches, sharey=True)
     canvas.panel_inches *= 0.65
     for axis, (metric, group) in zip(axes, panels, strict=True):
@@ -161,7 +165,7 @@ def quality_time(results: Results) -> Figure:
 
     ranks = quality.rank(ascending=not metric.higher_is_better, na_option="bottom")
     entries = sorted(canvas.entries, key=lambda entry: ranks[entry.name])
-    rows = Rows([shown(entry.title, 0.48 * canvas.inches, entry.math) for entry in entries])
+    rows = _method_rows(canvas, entries)
     axes = canvas.panels(2, 2, 4.5 * line_inches() + rows.inches, sharey=True)
     for axis, values in zip(axes, (quality, seconds), strict=True):
         for row, entry in zip(rows.places, entries, strict=True):
