@@ -22,6 +22,7 @@ from bss_methods.limits import (
     check_limit,
     check_sample_rate,
 )
+from bss_methods.steps.packed_images import PackedImages
 from bss_methods.steps.pause_cut import PauseCut, explains, is_too_short, nearest_fixed_filter
 from bss_methods.steps.whitening import filtered, principal_projection
 
@@ -186,12 +187,17 @@ def iterate(
         cut.paste(images, waveforms)
         return waveforms
 
+    def unscaled_sources(estimate: Estimate) -> np.ndarray:
+        images, expected = estimate.images, (shape[0], *spectrogram.shape[1:])
+        if isinstance(images, PackedImages) and images.suits(stft) and not cut.has_pauses:
+            return images.waveforms(stft)
+        plain = _checked_output(images(), expected, "(sources, bins, frames)")
+        return with_pauses(estimate, plain) if cut.has_pauses else stft.inverse(plain)
+
     def sources(estimate: Estimate) -> np.ndarray:
-        expected = shape[0], *spectrogram.shape[1:]
-        images = _checked_output(estimate.images(), expected, "(sources, bins, frames)")
-        waveforms = with_pauses(estimate, images) if cut.has_pauses else stft.inverse(images)
         precision = np.float32 if mixture.dtype == np.float32 else np.float64
-        return _checked_sources(np.multiply(waveforms, scale, dtype=precision), shape)
+        scaled = np.multiply(unscaled_sources(estimate), scale, dtype=precision)
+        return _checked_sources(scaled, shape)
 
     def demixing(matrices: Callable[[], np.ndarray]) -> tuple[np.ndarray, Stft]:
         return matrices() @ to_channels, stft

@@ -47,7 +47,7 @@ PACKED_CALLS = [
     lambda s, spoil: s.model.update_basis(s.power, spoil(s.power)),
     lambda s, spoil: s.model.update_activation(spoil(s.power)),
     lambda s, spoil: s.model.update_activation(spoil(s.power), s.power),
-    lambda s, spoil: s.model.activation_sums(s.power, basis=spoil(s.model.basis)),
+    lambda s, spoil: s.model.activation_sums(s.power, spoil(s.power)),
     lambda s, spoil: s.model.mean_over_bins(spoil(s.model.basis)),
     lambda s, spoil: s.gains.source_terms(s.power, spoil(s.power)),
     lambda s, spoil: s.gains.update(spoil(s.power), s.power),

@@ -1,41 +1,102 @@
-"""The expectation step of Ozerov and Févotte's EM, fused with the update of A."""
+"""One iteration of Ozerov and Févotte's EM, in a single pass over the signals."""
+
+import numpy as np
 
 from bss_methods.kernels.blocks import Blocks
-from bss_methods.kernels.jit import Loop, kernel
-from bss_methods.kernels.lanes import abs2, complex_zero, conj, plus_product, real
+from bss_methods.kernels.filtering import part_of
+from bss_methods.kernels.jit import Loop, inline_with_constants, kernel
+from bss_methods.kernels.lanes import (
+    Lanes,
+    abs2,
+    at_least,
+    complex_zero,
+    conj,
+    plus_product,
+    real,
+)
 from bss_methods.kernels.linalg import dot, dot_frame, hermitian_row_times, invert_hermitian
-from bss_methods.kernels.views import complex_cube, complex_matrix, complex_vector, complexes, reals
+from bss_methods.kernels.nmf import FLOOR, modelled_power
+from bss_methods.kernels.views import (
+    View,
+    complex_cube,
+    complex_matrix,
+    complex_vector,
+    complexes,
+    prefetch,
+    real_matrix,
+    real_vector,
+    reals,
+    scalars,
+)
 
 FRAME_TILE = 16  # two short loops over these overlap better in the processor than one long loop
+LEAST_GROWTH = -0.999  # of T or V, which stay positive but for rounding
+
+
+@inline_with_constants
+def maximise_mixing(r_xs: View, r_ss: View, a: View, n_channels: int, n_sources: int) -> None:
+    """A = R_xs R_ss⁻¹."""
+    inverse = complex_matrix(n_sources, n_sources)
+    invert_hermitian(r_ss, inverse, n_sources)
+    for m in range(n_channels):
+        for n in range(n_sources):
+            total = complex_zero()
+            for k in range(n_sources):
+                total += r_xs[m, k] * (inverse[k, n] if n <= k else conj(inverse[n, k]))
+            a[m, n] = total
+
+
+@inline_with_constants
+def maximise_basis(
+    gradient: View, t: View, v: View, used: Lanes, growth_of_v: View, n_frames: int, n_bases: int
+) -> None:
+    """t ← mean_j u/v, where u = t v + (t v)² G. Then u/(t v) - 1 is added to `growth_of_v`."""
+    along_frames = real_vector(n_bases)
+    for j in range(n_frames):
+        for k in range(n_bases):
+            along_frames[k] += gradient[j] * v[j, k]
+    offsets, slopes = real_vector(n_bases), real_vector(n_bases)
+    for k in range(n_bases):
+        growth = at_least(t[k] * along_frames[k] * (1 / n_frames), LEAST_GROWTH)
+        offsets[k], slopes[k] = used * growth / (1.0 + growth), used * t[k] / (1.0 + growth)
+        t[k] = at_least(t[k] + t[k] * growth, FLOOR)
+    for j in range(n_frames):
+        for k in range(n_bases):
+            growth_of_v[j * n_bases + k] += slopes[k] * v[j, k] * gradient[j] - offsets[k]
 
 
 @kernel
-def expectation(n_channels: int, n_sources: int, wiener_only: bool = False) -> Loop:
+def expectation(n_channels: int, n_sources: int, n_bases: int, wiener_only: bool) -> Loop:
     """The sources' posterior has covariance C = (A^H A/σ² + 1/R)⁻¹ and mean ŝ = C A^H x/σ².
 
-    With `wiener_only`, writes ŝ as the `microphone` hears it, plus an equal share of what is left
-    of that one's signal. Otherwise sets A = R_xs R_ss⁻¹, and writes the gradient
-    G = (|ŝ|² + C - R)/R², in which a component c's posterior power is c + c² G.
+    With `wiener_only`, `out` gets ŝ as the `microphone` hears it, plus an equal share of what is
+    left of that one's signal. Otherwise A and T are updated, and V's growth is added to the parts
+    of `sums`. `out` then has room, for each part, for the gradient G = (|ŝ|² + C - R)/R².
     """
 
     def loop(
         first: int,
         last: int,
         signals: Blocks,
-        inverse_variance: Blocks,
+        basis: Blocks,
+        activation: np.ndarray,
         noise: float,
         microphone: Blocks,
+        occupied: Blocks,
         mixing: Blocks,
         out: Blocks,
+        sums: Blocks,
     ) -> None:
         adjoint, gram = complex_matrix(n_sources, n_channels), complex_matrix(n_sources, n_sources)
         precision = complex_matrix(n_sources, n_sources)
         posteriors = complex_cube(FRAME_TILE, n_sources, n_sources)
-        matches = complex_matrix(FRAME_TILE, n_sources)
+        matches, weights = complex_matrix(FRAME_TILE, n_sources), real_matrix(FRAME_TILE, n_sources)
         mean, paths = complex_vector(n_sources), complex_vector(n_sources)
-        n_frames = signals.shape[2]
+        n_frames, v = signals.shape[2], scalars(activation)
         for b in range(first, last):
-            x, a, weights = complexes(signals)[b], complexes(mixing)[b], reals(inverse_variance)[b]
+            x, a, t = complexes(signals)[b], complexes(mixing)[b], reals(basis)[b]
+            next_x = complexes(signals)[min(b + 1, len(signals) - 1)]
+            part = part_of(b, len(signals), len(sums))
             for n in range(n_sources):
                 for m in range(n_channels):
                     adjoint[n, m] = conj(a[m, n]) * (1 / noise)
@@ -47,13 +108,18 @@ def expectation(n_channels: int, n_sources: int, wiener_only: bool = False) -> L
                 stop = min(start + FRAME_TILE, n_frames)
                 for j in range(start, stop):
                     for n in range(n_sources):
+                        weights[j - start, n] = 1.0 / modelled_power(t[n], v[n, j], n_bases)
+                for j in range(start, stop):
+                    for n in range(n_sources):
                         matches[j - start, n] = dot_frame(adjoint[n], x, j, n_channels)
                         for k in range(n):
                             precision[n, k] = gram[n, k]
-                        precision[n, n] = real(gram[n, n]) + weights[n, j]
+                        precision[n, n] = real(gram[n, n]) + weights[j - start, n]
                     invert_hermitian(precision, posteriors[j - start], n_sources)
                 for j in range(start, stop):
-                    posterior = posteriors[j - start]
+                    posterior, weight = posteriors[j - start], weights[j - start]
+                    for m in range(n_channels):
+                        prefetch(next_x, (m, j))
                     for n in range(n_sources):
                         mean[n] = hermitian_row_times(posterior, n, matches[j - start], n_sources)
                     if wiener_only:
@@ -64,20 +130,17 @@ def expectation(n_channels: int, n_sources: int, wiener_only: bool = False) -> L
                         continue
                     for n in range(n_sources):
                         power = abs2(mean[n]) + real(posterior[n, n])
-                        reals(out)[b, n, j] = (power * weights[n, j] - 1.0) * weights[n, j]
+                        reals(out)[part, n, j] = (power * weight[n] - 1.0) * weight[n]
                         r_ss[n, n] += power
                         for k in range(n):
                             r_ss[n, k] += plus_product(posterior[n, k], mean[n], conj(mean[k]))
                         for m in range(n_channels):
                             r_xs[m, n] = plus_product(r_xs[m, n], x[m, j], conj(mean[n]))
             if not wiener_only:
-                invert_hermitian(r_ss, precision, n_sources)
-                for m in range(n_channels):
-                    for n in range(n_sources):
-                        total = complex_zero()
-                        for k in range(n_sources):
-                            inverse = precision[k, n] if n <= k else conj(precision[n, k])
-                            total += r_xs[m, k] * inverse
-                        a[m, n] = total
+                maximise_mixing(r_xs, r_ss, a, n_channels, n_sources)
+                for n in range(n_sources):
+                    gradient, growth = reals(out)[part, n], reals(sums)[part, n]
+                    used = reals(occupied)[b]
+                    maximise_basis(gradient, t[n], v[n], used, growth, n_frames, n_bases)
 
     return loop

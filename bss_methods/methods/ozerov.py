@@ -39,4 +39,4 @@ def ozerov_mnmf(
     for noise in deviations**2:
         model.update(noise)
         offer_cost(cost=partial(model.cost, noise))
-        yield Estimate(partial(model.images, noise))
+        yield Estimate(model.images(noise))

@@ -1,12 +1,17 @@
 """The EM steps of Ozerov and Févotte's model x = A s + noise, with s ~ N(0, T V)."""
 
+from functools import partial
+
 import numpy as np
 
 from bss_methods.kernels import blocks
-from bss_methods.kernels.convolutive_em import expectation
+from bss_methods.kernels.convolutive_em import LEAST_GROWTH, expectation
+from bss_methods.kernels.jit import Loop
 from bss_methods.steps.arrays import Packed
 from bss_methods.steps.demixer import Demixer
+from bss_methods.steps.frame_sums import N_PARTS, FrameSums
 from bss_methods.steps.nmf import FLOOR, LowRankModel
+from bss_methods.steps.packed_images import PackedImages
 from bss_methods.steps.whitening import Start
 from bss_methods.threads import split
 
@@ -49,15 +54,16 @@ class ConvolutiveModel:
             mixing = _with_more_columns(mixing, n_sources)
         self.sources = LowRankModel(whitened, n_bases, rng, n_sources=n_sources)
         self.sources.normalise(np.full(n_sources, n_bases / 4 * n_sources / whitened.n_channels))
-        self._mixing, self._gradient = (
-            blocks.pack(mixing),
-            blocks.zeros_like(self.sources.weights()),
-        )
+        self._mixing = blocks.pack(mixing)
+        self._gradient = blocks.zeros(N_PARTS, n_sources, whitened.n_frames)
+        self._growth_sums = FrameSums(whitened.x, (n_sources, n_bases * whitened.n_frames))
 
-    def _expect(self, noise: float, out: Packed, wiener_only: bool) -> None:
-        x, sizes = self.whitened.x, self._mixing.shape[1:3]
-        model = self.sources.weights(), float(noise), self.whitened.first_microphone, self._mixing
-        split(expectation(*sizes, wiener_only), len(x), x.nbytes, x, *model, out)
+    def _expectation(self, noise: float, wiener_only: bool) -> tuple[Loop, tuple[object, ...]]:
+        """The kernel, and its arguments up to the mixing matrices."""
+        whitened, model = self.whitened, self.sources
+        loop = expectation(*self._mixing.shape[1:3], model.n_bases, wiener_only)
+        state = whitened.x, model.basis, model.activation, float(noise)
+        return loop, (*state, whitened.first_microphone, whitened.occupied, self._mixing)
 
     def mixing(self) -> np.ndarray:
         """A copy of A as (bins, channels, sources)."""
@@ -65,20 +71,9 @@ class ConvolutiveModel:
 
     def update(self, noise: float) -> None:
         """One EM iteration on A, T and V, at this noise variance."""
-        self._expect(noise, self._gradient, wiener_only=False)
-        self._maximise_factors()
-
-    def _maximise_factors(self) -> None:
-        """t ← mean_j u/v, then v ← mean_i u/t, where u = t v + (t v)² G is a component's power."""
-        model, gradient = self.sources, self._gradient
-        t, v = model.basis, model.activation
-        along_frames, _ = model.basis_sums(gradient, gradient)
-        # The growth is a mean of posterior over prior powers: positive but for rounding.
-        shrinkage = 1 / np.maximum(1 + t * along_frames / v.shape[1], 1e-3)
-        along_bins, _ = model.activation_sums(gradient, gradient, basis=t * shrinkage)
-        v *= np.maximum(model.mean_over_bins(shrinkage) + v * along_bins / model.n_bins, 1e-3)
-        t /= shrinkage
-        np.maximum(t, FLOOR, out=t)
+        loop, arguments = self._expectation(noise, wiener_only=False)
+        sums, v = self._growth_sums.gather(loop, *arguments, self._gradient), self.sources.activation
+        v += v * np.maximum(sums.reshape(v.shape) / self.sources.n_bins, LEAST_GROWTH)
         np.maximum(v, FLOOR, out=v)
 
     def cost(self, noise: float) -> float:
@@ -93,8 +88,12 @@ class ConvolutiveModel:
             total += np.linalg.slogdet(covariance)[1].sum()
         return float(total)
 
-    def images(self, noise: float) -> np.ndarray:
-        """Wiener estimates at the first microphone, (sources, bins, frames). They sum to it."""
-        whitened, images = self.whitened, blocks.empty(*self._gradient.shape[:-1], 2)
-        self._expect(noise, images, wiener_only=True)
-        return whitened.to_images(images)
+    def _wiener_estimates(self, noise: float) -> Packed:
+        loop, arguments = self._expectation(noise, wiener_only=True)
+        x, images = self.whitened.x, blocks.empty(*self.sources.power_shape[:-1], 2)
+        split(loop, len(x), x.nbytes, *arguments, images, self._gradient)
+        return images
+
+    def images(self, noise: float) -> PackedImages:
+        """Wiener estimates at the first microphone, which sum to it."""
+        return PackedImages(self.whitened, partial(self._wiener_estimates, noise))

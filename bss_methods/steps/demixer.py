@@ -23,6 +23,7 @@ from bss_methods.steps.arrays import (
     powers_of,
 )
 from bss_methods.steps.frame_sums import FrameSums
+from bss_methods.steps.packed_images import PackedImages
 from bss_methods.steps.whitened import Whitened
 from bss_methods.threads import in_chunks, split
 from bss_methods.validation import check_known
@@ -246,9 +247,10 @@ class Demixer(Whitened):
         matrix[..., 1, :] = a[..., 0, :] * self.w[..., 1, :] + a[..., 1, :] * self.w[..., 0, :]
         return matrix
 
-    def images(self) -> np.ndarray:
-        """The sources as the first microphone hears them: (sources, bins, frames)."""
-        return self.to_images(self.filter(self.projected_back(), self.x))
+    @property
+    def images(self) -> PackedImages:
+        """`images()` is the sources as the first microphone hears them: (sources, bins, frames)."""
+        return PackedImages(self, lambda: self.filter(self.projected_back(), self.x))
 
     def demixing(self) -> np.ndarray:
         """The (bins, sources, channels) matrices that turn the spectrogram into `images()`."""

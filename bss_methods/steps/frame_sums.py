@@ -12,15 +12,15 @@ N_PARTS = 8  # each has a sum of its own, so that the number of threads changes 
 
 
 class FrameSums:
-    """For each source and frame of some packed signals."""
+    """For each source and frame of some packed signals, unless another `shape` is given."""
 
-    def __init__(self, signals: Packed):
-        self._n_blocks, size, n_frames = signals.shape[:3]
-        self._n_bytes, self._parts = signals.nbytes, blocks.zeros(N_PARTS, size, n_frames)
+    def __init__(self, signals: Packed, shape: tuple[int, int] | None = None):
+        self._n_blocks, self._n_bytes = len(signals), signals.nbytes
+        self._parts = blocks.zeros(N_PARTS, *(shape or signals.shape[1:3]))
         self._ones = blocks.zeros(N_PARTS) + 1
 
     def gather(self, loop: Callable[..., None], *arguments: object) -> np.ndarray:
-        """The (sources, frames) sums of what `loop(first, last, *arguments, parts)` adds.
+        """The sums of what `loop(first, last, *arguments, parts)` adds.
 
         It adds each block to the part that `part_of` names.
         """

@@ -180,19 +180,14 @@ class LowRankModel:
         return sums
 
     def activation_sums(
-        self,
-        numerator_term: Packed,
-        denominator_term: Packed | None = None,
-        basis: Packed | None = None,
+        self, numerator_term: Packed, denominator_term: Packed | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Tᵀ times each term, shaped like `activation`. `basis` may stand in for T."""
+        """Tᵀ times each term, shaped like `activation`."""
         terms = self._terms(numerator_term, denominator_term)
-        basis = self.basis if basis is None else basis
-        check_float32("basis", basis, self._basis_shape)
         loop = loops.activation_sums(self.n_bases, denominator_term is None)
         sums = np.empty_like(self.activation), np.empty_like(self.activation)
         n_frames, n_bytes = self.activation.shape[1], 2 * numerator_term.nbytes
-        split(loop, n_frames, n_bytes, *terms, basis, self.activation, self.occupied, *sums)
+        split(loop, n_frames, n_bytes, *terms, self.basis, self.activation, self.occupied, *sums)
         return sums
 
     def update_basis(self, numerator_term: Packed, denominator_term: Packed | None = None) -> None:
