@@ -78,11 +78,13 @@ def test_fastmnmf(size, n_iter_start, n_first):
     assert relative_error(ours, low_rank.fastmnmf(x, 6, 3, 0, n_first)) < 1e-3
 
 
-@pytest.mark.parametrize("size", SIZES)
-def test_ozerov(size):
-    x = random_spectrogram(size)
-    ours = final_images("ozerov_mnmf", x, 8, n_bases=2, noise_start=0.5, noise_end=0.05)
-    assert relative_error(ours, ozerov.ozerov(x, ozerov.annealing(0.5, 0.05, 8), 2, 0)) < 1e-3
+@pytest.mark.parametrize(
+    ("size", "n_bins", "n_bases"), [*((size, 37, 2) for size in SIZES), (2, 300, 2), (2, 300, 5)]
+)
+def test_ozerov(size, n_bins, n_bases):
+    x, noises = random_spectrogram(size, n_bins), ozerov.annealing(0.5, 0.05, 8)
+    ours = final_images("ozerov_mnmf", x, 8, n_bases=n_bases, noise_start=0.5, noise_end=0.05)
+    assert relative_error(ours, ozerov.ozerov(x, noises, n_bases, 0)) < 1e-3
 
 
 @pytest.mark.parametrize("size", SIZES)

@@ -8,6 +8,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from bss_methods import BSSError
+from bss_methods.audio import sound_files
 from bss_methods.audio.stft import Stft
 from bss_methods.steps import permutation
 from bss_methods.steps.arrays import relative_to_mean
@@ -17,9 +18,10 @@ from bss_methods.steps.demixer import NOISE, Demixer
 from bss_methods.steps.joint_diagonal import ChannelGains
 from bss_methods.steps.mosie import Mosie
 from bss_methods.steps.nmf import LowRankModel
+from bss_methods.steps.packed_stft import PackedStft
 from bss_methods.steps.primal_dual import primal_dual
 from bss_methods.steps.thresholding import threshold_bins
-from tests.helpers import random_spectrogram, relative_error
+from tests.helpers import RATE, easy_scene, random_spectrogram, relative_error
 
 
 @pytest.fixture
@@ -97,6 +99,8 @@ def test_packed_arguments_are_checked(s, call):
         (lambda s: threshold_bins(s.demixer, s.power, 1, 1, s.demixer.occupied[1:]), "weights"),
         (lambda s: next(primal_dual(s.demixer, lambda z: np.ones((2, 1)), 1, 1, 1, 1)), "gains"),
         (lambda s: Consistency(s.demixer, Stft(72, 18, "hann", 8000, 999)), "bins and frames"),
+        (lambda s: PackedStft(Stft(72, 18, "hann", 8000, 999)).inverse(s.demixer.x), "59 frames"),
+        (lambda s: PackedStft(Stft(16, 4, "hann", 8000, 268)).inverse(s.demixer.x), "more bins"),
         (lambda s: permutation.refined_order(s.power[0], np.full((2, 70), 70), None), "0 to 69"),
     ],
 )
@@ -133,6 +137,23 @@ def test_consistency_is_an_inverse_and_a_forward_transform(size, n_fft, share, n
     consistent = stft.forward(stft.inverse(demixer.images()))
     expected = demixer.unpack(demixer.demixed_scale(demixer.pack(abs(consistent) ** 2))) + NOISE
     assert relative_error(demixer.unpack(Consistency(demixer, stft).power()), expected) < 1e-5
+
+
+@given(st.integers(1, 3), st.integers(16, 90), st.floats(0.1, 1), st.integers(200, 3000))
+@example(2, 64, 1.0, 1472)  # the recording fills every lane to its end
+def test_packed_images_give_the_plain_ones_waveforms(size, n_fft, share, n_samples):
+    stft = Stft(n_fft, int(share * n_fft), "hamming", 8000, n_samples + 9 * n_fft)
+    images = Demixer(random_spectrogram(size, stft.n_bins, stft.n_frames)).images
+    assert relative_error(images.waveforms(stft), stft.inverse(images())) < 1e-5
+
+
+def test_packed_images_keep_an_empty_top_band():
+    mixture = sound_files.resample(easy_scene()[0], RATE, 2 * RATE)
+    mixture += 1e-4 * mixture.std() * np.random.default_rng(0).normal(size=mixture.shape)
+    stft = Stft(1024, 256, "hamming", 2 * RATE, mixture.shape[1])
+    demixer = Demixer(stft.forward(mixture))
+    assert demixer.n_bins < 0.6 * stft.n_bins
+    assert relative_error(demixer.images.waveforms(stft), stft.inverse(demixer.images())) < 1e-5
 
 
 @pytest.mark.parametrize(

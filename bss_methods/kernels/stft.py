@@ -11,7 +11,7 @@ from bss_methods.kernels.blocks import Blocks
 from bss_methods.kernels.jit import Loop, kernel
 from bss_methods.kernels.lanes import abs2, complex_of, imag, real
 from bss_methods.kernels.processor import WIDTH
-from bss_methods.kernels.views import complexes, real_matrix, reals, scalars, transpose
+from bss_methods.kernels.views import complexes, prefetch, real_matrix, reals, scalars, transpose
 
 
 @kernel
@@ -32,9 +32,12 @@ def overlap_add() -> Loop:
         n_bins, planes = min(len(signals) * WIDTH, length // 2 + 1), real_matrix(4, WIDTH)
         for step in range(n_steps):
             for b in range(len(signals)):
+                y, ahead = complexes(signals)[b], complexes(signals)[min(b + 2, len(signals) - 1)]
                 for lane in range(WIDTH):
-                    j, y = lane * n_steps + step, complexes(signals)[b]
+                    j = lane * n_steps + step
                     used, j = 1.0 if j < signals.shape[2] else 0.0, min(j, signals.shape[2] - 1)
+                    prefetch(ahead, (pair[0], j))
+                    prefetch(ahead, (pair[1], j))
                     one, other = used * y[pair[0], j], used * y[pair[1], j]
                     planes[0, lane], planes[1, lane] = real(one), imag(one)
                     planes[2, lane], planes[3, lane] = real(other), imag(other)

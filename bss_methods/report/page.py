@@ -33,8 +33,8 @@ CAPTIONS = {
     "differences": "Differences from the baseline on the same scenes, with 95% intervals. "
     "A method beyond the axis is given in figures.",
     "convergence": "Mean SDR improvement by iteration and by time.",
-    "fig2": "Every iteration on one scene, as the mean over seeds. Panel (b) leaves out curves "
-    "that are more than 2 dB from the baseline.",
+    "fig2": "Every iteration on one scene, as the mean over seeds. Panels (b) to (d) show the "
+    "ILRMA variants and your own methods; (b) only those within 2 dB of the baseline.",
     "sensitivity": "Sensitivity to each setting, with the others at their best.",
     "spread": "Each run, scene by scene. With more than 40 scenes, the hardest.",
     "quality_time": "Quality, and the median time of a run.",

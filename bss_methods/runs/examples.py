@@ -2,6 +2,7 @@
 
 import base64
 import warnings
+from functools import lru_cache
 
 import numpy as np
 from mir_eval.separation import bss_eval_sources
@@ -9,7 +10,7 @@ from mir_eval.separation import bss_eval_sources
 from bss_methods.audio import sound_files, spectrograms
 from bss_methods.audio.tracks import Tracks
 from bss_methods.metrics.bss_eval import Scorer
-from bss_methods.runs.perform import perform, prepare_scene
+from bss_methods.runs.perform import PreparedScene, perform, prepare_scene
 from bss_methods.runs.records import CROSS_CHECK_DB, Clip, Example, RunRecord
 from bss_methods.runs.specs import RunSpec
 from bss_methods.runs.store import Store
@@ -29,19 +30,37 @@ def disagreement(references: np.ndarray, sources: np.ndarray) -> float:
     return float(np.abs(both[0] - both[1]).max())
 
 
-def _clips(signals: np.ndarray, rate: int) -> list[Clip]:
-    """A sound and a picture of each signal, on the scale of the first."""
-    excerpts = sound_files.resample(signals[:, : EXCERPT_SECONDS * rate], rate, PLAYBACK_RATE)
-    excerpts *= 0.7 / max(np.abs(excerpts[0]).max(), 1e-30)
-    top = spectrograms.levels(Tracks.of(excerpts[:1]), PLAYBACK_RATE).max()
-    clips = []
-    for excerpt in excerpts:
-        sound = sound_files.encode(excerpt / max(1, np.abs(excerpt).max()), PLAYBACK_RATE, "MP3")
-        picture = spectrograms.thumbnail(excerpt, PLAYBACK_RATE, top)
-        clips.append(
-            Clip(sound=base64.b64encode(sound).decode(), picture=base64.b64encode(picture).decode())
+def _excerpts(signals: np.ndarray, rate: int) -> np.ndarray:
+    return sound_files.resample(signals[:, : EXCERPT_SECONDS * rate], rate, PLAYBACK_RATE)
+
+
+class _SceneClips:
+    """Sounds and pictures on the scale of a scene's mixture."""
+
+    def __init__(self, scene: PreparedScene):
+        self._rate = scene.mixed.sample_rate
+        given = np.vstack([scene.mixed.mixture[scene.microphone], scene.references])
+        excerpts = _excerpts(given, self._rate)
+        self._gain = 0.7 / max(np.abs(excerpts[0]).max(), 1e-30)
+        self._top = spectrograms.levels(Tracks.of(self._gain * excerpts[:1]), PLAYBACK_RATE).max()
+        self._given = [self._clip(excerpt) for excerpt in excerpts]
+
+    def _clip(self, excerpt: np.ndarray) -> Clip:
+        scaled = self._gain * excerpt
+        sound = sound_files.encode(scaled / max(1, np.abs(scaled).max()), PLAYBACK_RATE, "MP3")
+        picture = spectrograms.thumbnail(scaled, PLAYBACK_RATE, self._top)
+        return Clip(
+            sound=base64.b64encode(sound).decode(), picture=base64.b64encode(picture).decode()
         )
-    return clips
+
+    def with_sources(self, sources: np.ndarray) -> list[Clip]:
+        """The mixture, the references and these estimates."""
+        return [*self._given, *map(self._clip, _excerpts(sources, self._rate))]
+
+
+@lru_cache(maxsize=1)
+def _scene_clips(store: Store, key: str, microphone: int) -> _SceneClips:
+    return _SceneClips(prepare_scene(store, key, microphone))
 
 
 def _kept_or_repeated(store: Store, run: RunSpec) -> tuple[RunRecord, np.ndarray | None]:
@@ -65,8 +84,6 @@ def make_example(store: Store, run: RunSpec) -> Example:
         dither = np.random.default_rng(0).standard_normal(references.shape)
         dither *= DITHER * references.std(axis=1, keepdims=True)
         gap = disagreement(references + dither, estimates)
-    heard = np.vstack([scene.mixed.mixture[run.ref_mic], scene.references, sources])
-    rate = scene.mixed.sample_rate
-    seconds = min(EXCERPT_SECONDS, heard.shape[1] / rate)
-    clips = _clips(heard, rate)
+    clips = _scene_clips(store, run.scene_key, run.ref_mic).with_sources(sources)
+    seconds = min(EXCERPT_SECONDS, sources.shape[1] / scene.mixed.sample_rate)
     return Example(status=record.status, sdr=record.sdr, gap=gap, clips=clips, seconds=seconds)

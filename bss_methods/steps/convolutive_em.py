@@ -9,7 +9,7 @@ from bss_methods.kernels.convolutive_em import LEAST_GROWTH, expectation
 from bss_methods.kernels.jit import Loop
 from bss_methods.steps.arrays import Packed
 from bss_methods.steps.demixer import Demixer
-from bss_methods.steps.frame_sums import N_PARTS, FrameSums
+from bss_methods.steps.frame_sums import FrameSums
 from bss_methods.steps.nmf import FLOOR, LowRankModel
 from bss_methods.steps.packed_images import PackedImages
 from bss_methods.steps.whitening import Start
@@ -55,8 +55,8 @@ class ConvolutiveModel:
         self.sources = LowRankModel(whitened, n_bases, rng, n_sources=n_sources)
         self.sources.normalise(np.full(n_sources, n_bases / 4 * n_sources / whitened.n_channels))
         self._mixing = blocks.pack(mixing)
-        self._gradient = blocks.zeros(N_PARTS, n_sources, whitened.n_frames)
-        self._growth_sums = FrameSums(whitened.x, (n_sources, n_bases * whitened.n_frames))
+        self._growth = FrameSums(whitened.x, n_sources, n_bases)  # of V
+        self._gradient = blocks.zeros(self._growth.n_parts, n_sources, whitened.n_frames)
 
     def _expectation(self, noise: float, wiener_only: bool) -> tuple[Loop, tuple[object, ...]]:
         """The kernel, and its arguments up to the mixing matrices."""
@@ -72,7 +72,7 @@ class ConvolutiveModel:
     def update(self, noise: float) -> None:
         """One EM iteration on A, T and V, at this noise variance."""
         loop, arguments = self._expectation(noise, wiener_only=False)
-        sums, v = self._growth_sums.gather(loop, *arguments, self._gradient), self.sources.activation
+        sums, v = self._growth.gather(loop, *arguments, self._gradient), self.sources.activation
         v += v * np.maximum(sums.reshape(v.shape) / self.sources.n_bins, LEAST_GROWTH)
         np.maximum(v, FLOOR, out=v)
 

@@ -86,7 +86,7 @@ class Demixer(Whitened):
 
     @cached_property
     def frame_sums(self) -> FrameSums:
-        return FrameSums(self.x)
+        return FrameSums(self.x, self.n_sources)
 
     @property
     def w(self) -> Packed:

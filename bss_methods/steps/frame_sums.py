@@ -8,29 +8,33 @@ from bss_methods.kernels import blocks, filtering
 from bss_methods.steps.arrays import Packed
 from bss_methods.threads import split
 
-N_PARTS = 8  # each has a sum of its own, so that the number of threads changes no bit
+MOST_PARTS = 8  # each has a sum of its own, so that the number of threads changes no bit
+SIZE_RATIO = 4  # the signals are at least this many times as large as several parts together
 
 
 class FrameSums:
-    """For each source and frame of some packed signals, unless another `shape` is given."""
+    """For each source and frame of some packed signals, which has `n_each` sums side by side."""
 
-    def __init__(self, signals: Packed, shape: tuple[int, int] | None = None):
+    def __init__(self, signals: Packed, n_sources: int, n_each: int = 1):
         self._n_blocks, self._n_bytes = len(signals), signals.nbytes
-        self._parts = blocks.zeros(N_PARTS, *(shape or signals.shape[1:3]))
-        self._ones = blocks.zeros(N_PARTS) + 1
+        n_sums = signals.shape[2] * n_each
+        affordable = signals.size // (SIZE_RATIO * n_sources * n_sums * blocks.WIDTH)
+        self.n_parts = min(max(1, affordable), MOST_PARTS)
+        self._parts = blocks.zeros(self.n_parts, n_sources, n_sums)
+        self._ones = blocks.zeros(self.n_parts) + 1
 
     def gather(self, loop: Callable[..., None], *arguments: object) -> np.ndarray:
-        """The sums of what `loop(first, last, *arguments, parts)` adds.
+        """The (sources, frames · `n_each`) sums of what a kernel adds up.
 
-        It adds each block to the part that `part_of` names.
+        `loop(first, last, *arguments, parts)` adds each block to the part that `part_of` names.
         """
 
         def add_parts(first: int, last: int) -> None:
             self._parts[first:last] = 0
-            start, stop = self._n_blocks * first // N_PARTS, self._n_blocks * last // N_PARTS
+            start, stop = (self._n_blocks * part // self.n_parts for part in (first, last))
             loop(start, stop, *arguments, self._parts)
 
-        split(add_parts, N_PARTS, self._n_bytes)
+        split(add_parts, self.n_parts, self._n_bytes)
         sums = np.empty(self._parts.shape[1:3], np.float32)
         filtering.sums_over_bins()(0, self._parts.shape[2], self._parts, self._ones, sums)
         return sums

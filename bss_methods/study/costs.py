@@ -8,7 +8,7 @@ from bss_methods.runs.isolation import MAX_TIMEOUTS
 from bss_methods.runs.specs import MetricSpec, RunSpec, SceneSpec
 
 SECONDS_PER_STEP = 4e-9  # for each sample, channel and iteration, with two channels
-STEPS_PER_SCORE = 8
+STEPS_PER_SCORE = 5
 SECONDS_PER_METRIC_SAMPLE = 5e-7
 PLUGIN_SLOWDOWN = 10
 TIME_MARGIN, START_MINUTES = 10, 10
