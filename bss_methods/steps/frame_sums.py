@@ -9,11 +9,11 @@ from bss_methods.steps.arrays import Packed
 from bss_methods.threads import split
 
 MOST_PARTS = 8  # each has a sum of its own, so that the number of threads changes no bit
-SIZE_RATIO = 4  # the signals are at least this many times as large as several parts together
+SIZE_RATIO = 4  # there are fewer parts where they would pass a quarter of the signals' memory
 
 
 class FrameSums:
-    """For each source and frame of some packed signals, which has `n_each` sums side by side."""
+    """`n_each` sums, side by side, for each source and each frame of some packed signals."""
 
     def __init__(self, signals: Packed, n_sources: int, n_each: int = 1):
         self._n_blocks, self._n_bytes = len(signals), signals.nbytes
