@@ -58,7 +58,7 @@ def read_text(path: Path) -> str:
     found = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=ENCODINGS)
     try:
         return content.decode(found["encoding"] or "").replace("\N{NO-BREAK SPACE}", " ")
-    except (LookupError, UnicodeError):
+    except LookupError, UnicodeError:
         raise BSSError(f"{path} is not text; save it as UTF-8") from None
 
 

@@ -4,13 +4,11 @@ import functools
 import random
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from typing import ParamSpec, Protocol, SupportsFloat, TypeVar
+from typing import Protocol, SupportsFloat
 
 import numpy as np
 
 Value = SupportsFloat | Callable[[], SupportsFloat]
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 
 
 class Observer(Protocol):
@@ -59,7 +57,9 @@ def seed_globals(seed: int) -> None:
     np.random.seed(seed)
 
 
-def setup(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+def setup[**Arguments, Result](
+    function: Callable[Arguments, Result],
+) -> Callable[Arguments, Result]:
     """A decorator for a step such as loading a model, which a method then calls in every run.
 
     The step is done once in each worker for each set of arguments, which must be hashable. Its time

@@ -58,7 +58,7 @@ def split(loop: Callable[..., None], count: int, n_bytes: int, *arguments: Any) 
         part.result()
 
 
-def cached_length(values: "np.ndarray") -> int:
+def cached_length(values: np.ndarray) -> int:
     """How much of the first axis fits the cache."""
     return min(len(values), -(-CACHED_BYTES * len(values) // max(1, values.nbytes))) or 1
 
@@ -74,8 +74,8 @@ def in_chunks(work: Callable[[int, int], None], count: int, length: int, n_bytes
 
 
 def by_slices(
-    function: Callable[["np.ndarray"], "np.ndarray"], values: "np.ndarray", out: "np.ndarray"
-) -> "np.ndarray":
+    function: Callable[[np.ndarray], np.ndarray], values: np.ndarray, out: np.ndarray
+) -> np.ndarray:
     """out[s] = function(values[s]) for slices of the first axis that fit the cache."""
 
     def apply(start: int, stop: int) -> None:

@@ -3,7 +3,7 @@
 import difflib
 import re
 from collections.abc import Iterable
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, ValidationInfo
 
@@ -64,9 +64,6 @@ class Checked(BaseModel):
     )
 
 
-Model = TypeVar("Model", bound=Checked)
-
-
 def _field_names(model: type[BaseModel]) -> set[str]:
     names, pending = set(model.model_fields), [f.annotation for f in model.model_fields.values()]
     while pending:
@@ -77,7 +74,9 @@ def _field_names(model: type[BaseModel]) -> set[str]:
     return names
 
 
-def validate(model: type[Model], values: Any, where: str, is_typed: bool = True) -> Model:
+def validate[Model: Checked](
+    model: type[Model], values: Any, where: str, is_typed: bool = True
+) -> Model:
     try:
         return model.model_validate(values, context=TYPED if is_typed else None)
     except ValidationError as error:

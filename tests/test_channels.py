@@ -126,7 +126,7 @@ def test_a_sound_recording_raises_no_alarm(seed, most_delay, take_turns):
     responses = 0.01 * rng.normal(size=(2, 3, 2000)) * np.exp(-np.arange(2000) / 600)
     for n, m in np.ndindex(2, 3):
         responses[n, m, rng.integers(most_delay + 1)] += rng.uniform(0.4, 1)
-    assert faults_in_words(survey(sum(map(convolve, dry, responses)))) == []
+    assert faults_in_words(survey(sum(map(convolve, dry, responses, strict=True)))) == []
 
 
 def test_a_recorder_that_stops_early_costs_only_its_channel():

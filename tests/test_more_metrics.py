@@ -63,7 +63,9 @@ def test_bss_evaluate_offers_them_all(tmp_path):
 
     def over_channels(measure):
         sources = zip(images.astype(float), estimates[::-1].astype(float), strict=True)
-        return pytest.approx([np.mean(list(map(measure, *source))) for source in sources])
+        return pytest.approx(
+            [np.mean(list(map(measure, *source, strict=True))) for source in sources]
+        )
 
     assert ours["stoi"] == over_channels(lambda *pair: pystoi.stoi(*pair, RATE))
     assert ours["estoi"] == over_channels(lambda *pair: pystoi.stoi(*pair, RATE, True))

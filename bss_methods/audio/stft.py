@@ -76,7 +76,7 @@ class Stft:
     def synthesis(self) -> np.ndarray:
         return self.analysis / np.resize(self._overlapped_power, self.n_fft)
 
-    def scaled(self, factor: float) -> "Stft":
+    def scaled(self, factor: float) -> Stft:
         """The transform whose window is `factor` times as long, with four hops in it."""
         hop = max(2, round(factor * self.n_fft / 4))
         return replace(self, n_fft=4 * hop, hop=hop)

@@ -91,7 +91,7 @@ class Tracks:
     def shape(self) -> tuple[int, int]:
         return len(self.channels), self.n_samples
 
-    def only(self, indices: Iterable[int]) -> "Tracks":
+    def only(self, indices: Iterable[int]) -> Tracks:
         return Tracks([self.channels[index] for index in indices], self.n_samples)
 
     def read(

@@ -85,7 +85,7 @@ def _as_images(references: list[Stem], estimates: list[Stem]) -> Scored:
         scores = score_images([s.tracks for s in references], [s.tracks for s in estimates])
     values = {key: getattr(scores, key).tolist() for key in [*IMAGE_RATIOS, "si_sdr"]}
     matched = [estimates[n] for n in scores.permutation]
-    lags = list(map(_lag, references, matched))
+    lags = list(map(_lag, references, matched, strict=True))
     variant = f"{IMAGE_VARIANT}, over all {len(references[0].tracks)} channels of each file"
     return Scored(variant, references, matched, values, scores.permutation.tolist(), lags)
 

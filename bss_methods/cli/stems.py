@@ -20,7 +20,7 @@ class Stem:
     label: str
     tracks: Tracks
 
-    def cut_to(self, n_samples: int) -> "Stem":
+    def cut_to(self, n_samples: int) -> Stem:
         return Stem(self.label, Tracks(self.tracks.channels, n_samples))
 
     def main_channel(self) -> int:
@@ -29,7 +29,7 @@ class Stem:
         energies = np.sum([np.vecdot(piece, piece) for piece in pieces], axis=0)
         return int(energies.argmax()) if energies.max() > LOUDER * energies[0] else 0
 
-    def as_mono(self) -> "Stem":
+    def as_mono(self) -> Stem:
         if len(self.tracks) == 1:
             return self
         m = self.main_channel()

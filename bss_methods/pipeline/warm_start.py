@@ -21,5 +21,5 @@ def hand_over(command_line: list[str]) -> int:
             request = json.dumps([command_line, os.getcwd(), dict(os.environ)])
             connection.sendall(f"{request}\n".encode())
             return (connection.recv(1) or b"\1")[0]
-        except (ConnectionError, KeyboardInterrupt):
+        except ConnectionError, KeyboardInterrupt:
             return 1  # the server is ending

@@ -86,12 +86,12 @@ class Listening:
             heard.seconds = example.seconds
             heard.rows[:0] = [
                 Row("Mixture", [Player("at the reference microphone", mixture)]),
-                Row("Reference", list(map(Player, names, references))),
+                Row("Reference", list(map(Player, names, references, strict=True))),
             ]
         labels = [
             f"{name}, SDR {sdr:z.1f} dB" for name, sdr in zip(names, example.sdr, strict=True)
         ]
-        row = Row(title, list(map(Player, labels, estimates)))
+        row = Row(title, list(map(Player, labels, estimates, strict=True)))
         if not np.allclose(example.sdr, case.stored_sdr, atol=0.05):
             row.remark = "Repeated with the same seed, this run gave another result."
         heard.rows.append(row)

@@ -11,7 +11,6 @@ from contextlib import closing
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
-from typing import Generic, TypeVar
 
 from bss_methods.errors import BSSError
 from bss_methods.runs import processes
@@ -24,9 +23,6 @@ if sys.platform == "linux":
 else:
     CONTEXT = multiprocessing.get_context("spawn")
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-
 
 @dataclass(frozen=True)
 class Lost:
@@ -37,12 +33,12 @@ class Lost:
 
 
 @dataclass(frozen=True)
-class _Reply(Generic[Result]):
+class _Reply[Result]:
     result: Result
     is_last: bool = False  # the task left processes behind, which end with this worker
 
 
-def _work(
+def _work[Item, Result](
     task: Callable[[Item], Result], items: Sequence[Item], seconds: float, pipe: Connection
 ) -> None:
     for number in signal.SIGINT, signal.SIGTERM:
@@ -76,7 +72,7 @@ def _receive(pipe: Connection, worker: BaseProcess, seconds: float) -> _Reply | 
             return Lost(f"no result within the timeout of {seconds:g} s", timed_out=True)
     try:
         message = pipe.recv() if pipe.poll() else None
-    except (EOFError, OSError):
+    except EOFError, OSError:
         message = None
     if isinstance(message, BSSError):
         raise message
@@ -92,9 +88,9 @@ def _receive(pipe: Connection, worker: BaseProcess, seconds: float) -> _Reply | 
     return Lost(f"the interpreter crashed ({signal.Signals(-status).name}{hint})")
 
 
-def _one_worker(
+def _one_worker[Item, Result](
     task: Callable[[Item], Result], items: Sequence[Item], seconds: float
-) -> Generator[Result | Lost, None, None]:
+) -> Generator[Result | Lost]:
     """Results for as many of the items as one worker lasts."""
     pipe, far_end = CONTEXT.Pipe(duplex=False)
     worker = CONTEXT.Process(target=_work, args=(task, items, seconds, far_end))
@@ -114,9 +110,9 @@ def _one_worker(
         processes.end_descendants()
 
 
-def isolated(
+def isolated[Item, Result](
     task: Callable[[Item], Result], items: Sequence[Item], seconds: float
-) -> Generator[Result | Lost, None, None]:
+) -> Generator[Result | Lost]:
     """For each item, `task(item)` within `seconds`, or `Lost`. A crash gets a second try.
 
     Every descendant of the calling process ends with each worker.

@@ -27,7 +27,7 @@ class Logbook:
                 value = value()
         try:
             number = float(value)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise BSSError(f"log: {name} should be one number, got {value!r:.60}") from None
         series = self.series.setdefault(name, [])
         series.append((max(self.iteration, series[-1][0] + 1 if series else 0), number))

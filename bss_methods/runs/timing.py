@@ -4,11 +4,8 @@ import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
 
 from numba.core import event
-
-Result = TypeVar("Result")
 
 
 def _cpu_seconds() -> float:
@@ -55,7 +52,7 @@ class Stopwatch(event.Listener):
         finally:
             self.on_end()
 
-    def time(self, function: Callable[[], Result]) -> Result:
+    def time[Result](self, function: Callable[[], Result]) -> Result:
         with event.install_listener("numba:compiler_lock", self):
             self.on_end()
             result = function()

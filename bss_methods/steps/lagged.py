@@ -43,7 +43,7 @@ class Lagged:
         self.taps = np.array([m * length + lead - lag for lag in lags for m in range(n_channels)])
         self.size = len(self.taps)
 
-    def _products(self, left: "Lagged", weights: Packed | None) -> Packed:
+    def _products(self, left: Lagged, weights: Packed | None) -> Packed:
         if weights is None:
             weights = np.ones((1, self.n_frames, blocks.WIDTH), np.float32)
         weights = np.multiply(weights, np.float32(1 / self.n_frames), order="C")

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
 
 from bss_methods.runs.isolation import MAX_TIMEOUTS
 from bss_methods.runs.specs import MetricSpec, RunSpec, SceneSpec
@@ -15,8 +14,6 @@ TIME_MARGIN, START_MINUTES = 10, 10
 PLUGIN_JOB_SECONDS = 4 * 3600  # the most that a batch of a plug-in's runs may need, at the timeout
 BASE_MB = {"separate": 1000, "cross_check": 2000, "mix": 3000}  # image sources take much memory
 MB_PER_SAMPLE = 4e-4
-
-Item = TypeVar("Item")
 
 
 def mix_seconds(scene: SceneSpec) -> float:
@@ -58,7 +55,7 @@ def most_runs_in_batch(run: RunSpec, timeout: float) -> float:
     return PLUGIN_JOB_SECONDS / timeout if run.origin == "plugin" else math.inf
 
 
-def batches(
+def batches[Item](
     items: Iterable[Item], cost: Callable[[Item], float], budget: float, most: float = math.inf
 ) -> Iterator[tuple[list[Item], float]]:
     """Up to `most` consecutive items that together cost about `budget` seconds, and that cost."""

@@ -62,7 +62,7 @@ def _read(path: Path) -> SourceFile:
     source = path.read_bytes()
     try:
         tree = ast.parse(source)
-    except (SyntaxError, ValueError):
+    except SyntaxError, ValueError:
         return SourceFile(file_digest(path), [])
     imports = [Import(name) for name in IMPORT_CALL.findall(source.decode("latin-1"))]
     for node in _statements(tree):
