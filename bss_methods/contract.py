@@ -7,10 +7,12 @@ and returns waveforms. Typed keyword arguments are the schema, help text and def
 """
 
 import inspect
+from annotationlib import Format
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Annotated, Any
+from types import SimpleNamespace
+from typing import Annotated, Any, get_type_hints
 
 import numpy as np
 from pydantic import Field, ValidatorFunctionWrapHandler, WrapValidator, create_model
@@ -79,9 +81,27 @@ def _is_group(parameter: inspect.Parameter) -> bool:
     return isinstance(kind, type) and SettingsGroup in kind.__mro__
 
 
+def _typed_if_known(parameter: inspect.Parameter, names: dict[str, Any]) -> inspect.Parameter:
+    hinted = SimpleNamespace(__annotations__={"kind": parameter.annotation})
+    try:
+        kind = get_type_hints(hinted, names, include_extras=True)["kind"]
+    except NameError:
+        kind = parameter.empty
+    return parameter.replace(annotation=kind)
+
+
+def _all_parameters(function: Callable[..., Any]) -> list[inspect.Parameter]:
+    try:
+        return list(inspect.signature(function, eval_str=True).parameters.values())
+    except NameError:  # a type that is imported only for type checkers; the others still count
+        signature = inspect.signature(function, annotation_format=Format.FORWARDREF)
+        names = getattr(inspect.unwrap(function), "__globals__", {})
+        return [_typed_if_known(parameter, names) for parameter in signature.parameters.values()]
+
+
 def own_parameters(function: Callable[..., Any], n_inputs: int) -> Parameters:
     """The named parameters that follow a function's `n_inputs` positional inputs."""
-    parameters = list(inspect.signature(function, eval_str=True).parameters.values())
+    parameters = _all_parameters(function)
     if len(parameters) < n_inputs:
         raise BSSError(
             f"{function.__name__} should take (spectrogram, n_iter, rng) if it yields, "

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import bss_methods as bss
+from bss_methods.metrics.extra import find_metric
 from bss_methods.registry import find_method
 from tests.helpers import RATE, easy_scene
 
@@ -97,3 +98,21 @@ def test_the_default_hop_arrives_as_a_number():
     method, seen = plugin("generator", "hop")
     bss.separate(MIXTURE, RATE, method)
     assert seen == [1024]
+
+
+@pytest.mark.parametrize("header", ["", "from __future__ import annotations\n"])
+def test_a_type_imported_only_for_type_checkers_does_no_harm(header, tmp_path):
+    (tmp_path / "typed.py").write_text(
+        f"{header}from typing import Literal\n"
+        "def typed(x: Array, rate, gain: Gain | None = 1.0, sign: Literal[1, -1] = 1) -> Array:\n"
+        "    return sign * gain * x\n"
+        "def peak(reference: Array, estimate: Array) -> float:\n"
+        "    return estimate.max()\n"
+    )
+    method = str(tmp_path / "typed.py")
+    plain = bss.separate(MIXTURE, RATE, method)
+    assert np.allclose(bss.separate(MIXTURE, RATE, method, gain=2, sign=-1), -2 * plain)
+    with pytest.raises(bss.BSSError, match="sign"):
+        bss.separate(MIXTURE, RATE, method, sign=3)
+    peaks = find_metric(f"{method}:peak", "peak").measure(MIXTURE, MIXTURE, RATE)
+    assert peaks == {"peak": MIXTURE.max(axis=1).tolist()}

@@ -3,6 +3,7 @@
 import inspect
 import math
 import warnings
+from annotationlib import Format
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
@@ -48,7 +49,8 @@ class Metric:
     ) -> dict[str, list[float]]:
         """By column, for matched (sources, samples) arrays."""
         (column,), values = self.columns, []
-        takes_rate = len(inspect.signature(self.function).parameters) > 2
+        signature = inspect.signature(self.function, annotation_format=Format.FORWARDREF)
+        takes_rate = len(signature.parameters) > 2
         for pair in zip(references.astype(float), estimates.astype(float), strict=True):
             value = self.function(*pair, rate) if takes_rate else self.function(*pair)
             if np.size(value) != 1 or not math.isfinite(number := float(np.ravel(value)[0])):
